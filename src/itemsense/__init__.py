@@ -1,0 +1,1 @@
+"""Instructional sensitivity of test items, and DIF in multistage tests."""

@@ -1,0 +1,1 @@
+"""R's function names, arguments and return fields on the native code."""

@@ -1,0 +1,1 @@
+"""Tests of differential item functioning, effect sizes and purification."""

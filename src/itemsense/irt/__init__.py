@@ -1,0 +1,1 @@
+"""Item models, ability estimates, calibration and score contributions."""

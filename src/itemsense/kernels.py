@@ -1,0 +1,66 @@
+"""How hot loops are compiled and spread over the cores.
+
+Kernels release the GIL and run on a pool of threads, one fixed piece of work at a time. The pieces
+never depend on the number of threads, so neither does a result. ``NUMBA_NUM_THREADS`` sets that
+number.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+from threadpoolctl import ThreadpoolController
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Piece = TypeVar("Piece")
+Outcome = TypeVar("Outcome")
+
+# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on its first call, and keep the machine code on disk."""
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compile a small part of a kernel into each of its callers."""
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def spans(length: int, size: int) -> list[tuple[int, int]]:
+    """Cut ``range(length)`` into (first, stop) pairs of at most ``size``."""
+    return [(first, min(first + size, length)) for first in range(0, length, size)]
+
+
+def in_threads(work: Callable[[Piece], Outcome], pieces: Iterable[Piece]) -> Iterator[Outcome]:
+    """Yield ``work(piece)`` for each piece, in order, computed on all cores."""
+    pieces = list(pieces)
+    threads = min(numba.config.NUMBA_NUM_THREADS, len(pieces))  # type: ignore[attr-defined]
+    if threads <= 1:
+        yield from map(work, pieces)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(work, pieces)
+
+
+def serial_blas() -> AbstractContextManager[Any]:
+    """Keep BLAS on one thread: its idle threads spin, and its sums vary with their number."""
+    return _blas_libraries().limit(limits=1, user_api="blas")
+
+
+@cache
+def _blas_libraries() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call)
+
+    return ThreadpoolController()

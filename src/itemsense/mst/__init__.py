@@ -1,0 +1,1 @@
+"""Multistage tests: panels, routing and simulation."""

@@ -1,0 +1,1 @@
+"""Instructional sensitivity: the LMLIRT model, its engines and its measures."""
