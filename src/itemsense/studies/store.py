@@ -1,0 +1,124 @@
+"""A study's folder: ``study.json`` with its settings, and a Parquet file for each replication."""
+
+import dataclasses
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from itemsense.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+def digest(text: str | bytes) -> str:
+    """A short checksum that is the same on every machine."""
+    return hashlib.sha256(text.encode() if isinstance(text, str) else text).hexdigest()[:16]
+
+
+@dataclasses.dataclass(frozen=True)
+class StudyFolder:
+    """Finished replications on disk. A file is either whole or absent, whenever a run ends."""
+
+    path: Path
+
+    def claim(self, settings: Mapping[str, Any], conditions: Mapping[str, Any]) -> None:
+        """Record the study, or refuse if the folder holds one that differs. It may grow."""
+        study = _described({"format_version": FORMAT_VERSION, **settings})
+        cells = _described(conditions)
+        record = self.path / "study.json"
+        if record.exists():
+            earlier = self._read_record(record)
+            earlier_cells = earlier.pop("conditions", {})
+            changed = [key for key in study | earlier if study.get(key) != earlier.get(key)]
+            changed += [
+                f"condition {name!r}"
+                for name, cell in cells.items()
+                if earlier_cells.get(name, cell) != cell
+            ]
+            if changed:
+                raise InputError(
+                    f"{self.path} holds a study with other settings ({', '.join(changed)}). "
+                    "Repeat the settings in its study.json to resume it, or use another folder."
+                )
+            cells = earlier_cells | cells
+        elif any(self.path.glob("replications/*.parquet")):
+            raise InputError(
+                f"{self.path} holds replications but no study.json, so their settings are "
+                "unknown. Use another folder."
+            )
+        (self.path / "replications").mkdir(parents=True, exist_ok=True)
+        _write_whole(record, json.dumps(study | {"conditions": cells}, indent=2).encode())
+
+    def holds(self, condition: str, replication: int) -> bool:
+        return self._file(condition, replication).exists()
+
+    def write(self, condition: str, replication: int, table: pd.DataFrame) -> None:
+        _write_whole(self._file(condition, replication), table.to_parquet(index=False))
+
+    def read(self, condition: str, replication: int) -> pd.DataFrame:
+        file = self._file(condition, replication)
+        try:
+            with pq.ParquetFile(file) as stored:
+                return stored.read(use_threads=False).to_pandas(use_threads=False)
+        except pa.ArrowInvalid as error:
+            raise InputError(f"{file} is damaged. Delete it, and it will be run again.") from error
+
+    def _file(self, condition: str, replication: int) -> Path:
+        # A condition's name is free text, so the file takes its checksum.
+        return self.path / "replications" / f"{digest(condition)}-{replication:05d}.parquet"
+
+    @staticmethod
+    def _read_record(record: Path) -> dict[str, Any]:
+        try:
+            return dict(json.loads(record.read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"{record} is not a study's record. Use another folder.") from error
+
+
+def _write_whole(file: Path, content: bytes) -> None:
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    draft.write_bytes(content)
+    draft.replace(file)
+
+
+def _described(value: Any) -> Any:
+    """Settings as JSON values, with checksums standing for arrays and tables."""
+    match value:
+        case np.generic():
+            return _described(value.item())
+        case float() if not np.isfinite(value):
+            return str(value)
+        case None | bool() | int() | float() | str():
+            return value
+        case Path() | range():
+            return str(value)
+        case np.ndarray() if value.dtype != object:
+            return f"array {value.shape} {digest(value.tobytes())}"
+        case pd.DataFrame() | pd.Series():
+            return f"table {value.shape} {digest(value.to_csv())}"
+        case Mapping():
+            return {str(key): _described(part) for key, part in value.items()}
+        case list() | tuple() | np.ndarray():
+            return [_described(part) for part in value]
+        case set() | frozenset():
+            return sorted((_described(part) for part in value), key=str)
+        case partial():
+            return _described([value.func, value.args, value.keywords])
+        case _ if hasattr(value, "__qualname__"):
+            return value.__qualname__
+        case _ if dataclasses.is_dataclass(value):
+            fields = dataclasses.fields(value)
+            return {field.name: _described(getattr(value, field.name)) for field in fields}
+    raise InputError(
+        f"A study cannot record a setting of type {type(value).__name__}. Use numbers, text, "
+        "lists, dicts, dataclasses, arrays or data frames."
+    )
