@@ -1,0 +1,90 @@
+"""Run R code in this process, with its warnings and errors brought back to Python."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+from itemsense.errors import InputError, MissingExtraError
+
+_EVALUATE = """
+function(code, values) {
+  warned <- character()
+  value <- NULL
+  keep <- function(warning) {
+    warned <<- c(warned, conditionMessage(warning))
+    invokeRestart("muffleWarning")
+  }
+  scope <- list2env(values, parent = globalenv())
+  failure <- tryCatch({
+    utils::capture.output(value <- withCallingHandlers(
+      suppressMessages(eval(parse(text = code), scope)), warning = keep))
+    NULL
+  }, error = conditionMessage)
+  list(value, as.list(unique(warned)), failure)
+}
+"""
+
+
+class RError(InputError):
+    """R stopped with an error. The message is R's."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a piece of R code returned, and the warnings that it raised."""
+
+    value: Any
+    warnings: tuple[str, ...]
+
+
+def run(code: str, /, **values: Any) -> Outcome:
+    """Evaluate R code in a scope of its own, in which each keyword is a variable.
+
+    Data, names and paths go in as keywords and never as part of ``code``, so that R cannot
+    mistake them for code. Whatever R prints is dropped.
+    """
+    convert = converter()
+    value, warned, failure = convert.ri.evalr(_EVALUATE)(code, convert.to_r(values))
+    if (message := convert.from_r(failure)) is not None:
+        raise RError(f"R stopped: {message}")
+    return Outcome(convert.from_r(value), tuple(convert.from_r(warned)))
+
+
+@cache
+def converter() -> ModuleType:
+    """The conversion module, whose import starts R."""
+    try:
+        from itemsense.rbridge import convert
+    # Without R, importing rpy2 raises any of these.
+    except (ImportError, ValueError, OSError, RuntimeError) as error:
+        raise MissingExtraError(
+            f"R could not be started ({error}). Install R 4.5 or later, and then the bridge to it: "
+            "pip install 'itemsense[r]'"
+        ) from error
+    return convert
+
+
+def versions(packages: Iterable[str]) -> dict[str, str]:
+    """The version of R, and of each of ``packages`` that is installed."""
+    return run(
+        """
+        found <- Filter(function(name) nzchar(system.file(package = name)), as.character(packages))
+        c(list(R = as.character(getRversion())),
+          sapply(found, function(name) packageDescription(name)$Version, simplify = FALSE))
+        """,
+        packages=list(packages),
+    ).value
+
+
+def require(packages: Iterable[str]) -> dict[str, str]:
+    """The versions of R and of ``packages``, or an error that says how to install those missing."""
+    packages = list(packages)
+    found = versions(packages)
+    if missing := [name for name in packages if name not in found]:
+        quoted = ", ".join(f'"{name}"' for name in missing)
+        raise MissingExtraError(
+            f"R lacks {', '.join(missing)}. In R, run: install.packages(c({quoted}))"
+        )
+    return found

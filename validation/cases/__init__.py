@@ -1,0 +1,1 @@
+"""One module for each subject; each lists its cases in ``CASES``."""
