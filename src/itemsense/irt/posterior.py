@@ -1,0 +1,237 @@
+"""Each person's posterior of ability on a grid: the E-step, and the basis of EAP."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from itemsense.arrays import Floats, Integers
+from itemsense.data.responses import Responses
+from itemsense.kernels import in_threads, inlined, kernel, spans
+
+PEOPLE_PER_PIECE = 8192
+
+# Nodes this far below the mode, in log density, hold under 1e-10 of the posterior.
+_NEGLIGIBLE = 23.0
+# Rows of nodes are padded to whole vector registers.
+_LANES = 16
+_NO_WEIGHT = -1e100
+# Five dichotomous items, each wrong, right or unanswered.
+_PATTERNS_PER_BUNDLE = 3**5
+
+
+class Grid(NamedTuple):
+    """Quadrature nodes, and each group's log weights on them, padded with weightless nodes."""
+
+    nodes: Floats
+    log_weights: Floats  # (groups, nodes)
+
+    @classmethod
+    def from_log_weights(cls, nodes: Floats, log_weights: Floats) -> "Grid":
+        """Normalise one row of log weights for each group."""
+        rows = np.atleast_2d(log_weights)
+        rows = np.maximum(rows - np.logaddexp.reduce(rows, axis=1, keepdims=True), _NO_WEIGHT)
+        padding = -len(nodes) % _LANES
+        return cls(
+            np.concatenate([nodes, np.zeros(padding)]),
+            np.hstack([rows, np.full((len(rows), padding), _NO_WEIGHT)]),
+        )
+
+    @classmethod
+    def normal(cls, nodes: Floats, means: Floats, variances: Floats) -> "Grid":
+        deviations = nodes - means[:, None]
+        return cls.from_log_weights(nodes, -0.5 * deviations**2 / variances[:, None])
+
+
+class Fragments(NamedTuple):
+    """Answers recoded so that people share work.
+
+    Neighbouring items form bundles, and a person's answers within a bundle are a fragment. There
+    are few distinct fragments, so each one's likelihood is found once, and a person's is a sum of
+    about a fifth as many terms as they gave answers.
+    """
+
+    start: Integers  # person i has fragment[start[i]:start[i + 1]]
+    fragment: Integers
+    answers: Responses  # one row for each distinct fragment
+
+    @classmethod
+    def of(cls, responses: Responses) -> "Fragments":
+        base = int(responses.score.max(initial=1)) + 2  # each score, or no answer
+        width = max(1, int(math.log(_PATTERNS_PER_BUNDLE + 0.5, base)))
+        bundle, place = np.divmod(np.arange(responses.n_items), width)
+        patterns = base**width
+        start = np.zeros_like(responses.start)
+        codes = np.empty(len(responses.item), np.int32)
+        seen = np.zeros((bundle[-1] + 1) * patterns, np.bool_)
+        _encode(responses, bundle * patterns, base**place, start, codes, seen)
+
+        seen_bundle, pattern = np.divmod(np.flatnonzero(seen), patterns)
+        digits = pattern[:, None] // base ** np.arange(width) % base
+        row, column = np.nonzero(digits)
+        item, score = seen_bundle[row] * width + column, digits[row, column] - 1
+        answers = Responses.from_triplets(row, item, score, len(digits), responses.n_items)
+        number = (np.cumsum(seen) - 1).astype(np.int32)
+        return cls(start, number[codes[: start[-1]]], answers)
+
+
+class Likelihood(NamedTuple):
+    """All that a kernel needs to find anyone's posterior."""
+
+    start: Integers
+    fragment: Integers
+    log_likelihood: Floats  # (fragments, nodes)
+    log_prior: Floats  # (groups, nodes)
+    group: Integers
+
+    @classmethod
+    def of(
+        cls, fragments: Fragments, log_probabilities: Floats, grid: Grid, group: Integers
+    ) -> "Likelihood":
+        """``log_probabilities`` is (item, category, node)."""
+        table = np.zeros((fragments.answers.n_people, len(grid.nodes)))
+        _sum_over_answers(fragments.answers, log_probabilities, table)
+        return cls(fragments.start, fragments.fragment, table, grid.log_weights, group)
+
+
+class ExpectedCounts(NamedTuple):
+    """The weighted posterior mass at each node."""
+
+    answers: Floats  # (item, category, node)
+    people: Floats  # (group, node)
+    log_likelihood: float
+
+
+def expected_counts(
+    likelihood: Likelihood, fragments: Fragments, weights: Floats, people: Integers, n_scores: int
+) -> ExpectedCounts:
+    """The E-step of Bock and Aitkin over ``people``."""
+
+    def count(span: tuple[int, int]) -> tuple[Floats, Floats, float]:
+        by_fragment = np.zeros_like(likelihood.log_likelihood)
+        by_group = np.zeros_like(likelihood.log_prior)
+        total = _count(likelihood, weights, people[slice(*span)], by_fragment, by_group)
+        return by_fragment, by_group, total
+
+    by_fragment = np.zeros_like(likelihood.log_likelihood)
+    by_group, log_likelihood = np.zeros_like(likelihood.log_prior), 0.0
+    # A piece is large beside the table that it returns.
+    size = max(PEOPLE_PER_PIECE, 4 * len(by_fragment))
+    for piece in in_threads(count, spans(len(people), size)):
+        by_fragment += piece[0]
+        by_group += piece[1]
+        log_likelihood += piece[2]
+    answers = np.zeros((fragments.answers.n_items, n_scores, by_group.shape[1]))
+    _spread_over_answers(fragments.answers, by_fragment, answers)
+    return ExpectedCounts(answers, by_group, log_likelihood)
+
+
+def posterior_means(likelihood: Likelihood, values: Floats) -> Floats:
+    """Each person's posterior mean of each row of ``values``, (functions, nodes)."""
+    means = np.zeros((len(likelihood.group), len(values)))
+    pieces = spans(len(means), PEOPLE_PER_PIECE)
+    list(in_threads(lambda span: _average(likelihood, values, *span, means), pieces))
+    return means
+
+
+@inlined
+def write_posterior(
+    likelihood: Likelihood, person: int, posterior: Floats
+) -> tuple[float, int, int]:
+    """Fill ``posterior``; return the log marginal likelihood and the span of nodes with mass."""
+    table, group, n_nodes = likelihood.log_likelihood, likelihood.group[person], len(posterior)
+    for node in range(n_nodes):
+        posterior[node] = likelihood.log_prior[group, node]
+    for position in range(likelihood.start[person], likelihood.start[person + 1]):
+        fragment = likelihood.fragment[position]
+        for node in range(n_nodes):
+            posterior[node] += table[fragment, node]
+    # Four running maxima, because one would wait on itself at every node.
+    m0 = m1 = m2 = m3 = _NO_WEIGHT
+    for node in range(0, n_nodes, 4):
+        m0, m1 = max(m0, posterior[node]), max(m1, posterior[node + 1])
+        m2, m3 = max(m2, posterior[node + 2]), max(m3, posterior[node + 3])
+    mode = max(max(m0, m1), max(m2, m3))
+    first, stop, total = n_nodes, 0, 0.0
+    for node in range(n_nodes):
+        log_density, posterior[node] = posterior[node] - mode, 0.0
+        if log_density > -_NEGLIGIBLE:
+            posterior[node] = math.exp(log_density)
+            total += posterior[node]
+            first, stop = min(first, node), node + 1
+    for node in range(n_nodes):
+        posterior[node] /= total
+    return mode + math.log(total), first, stop
+
+
+@kernel
+def _count(
+    likelihood: Likelihood, weights: Floats, people: Integers, by_fragment: Floats, by_group: Floats
+) -> float:
+    posterior = np.empty(by_group.shape[1])
+    total = 0.0
+    for person in people:
+        weight, group = weights[person], likelihood.group[person]
+        total += weight * write_posterior(likelihood, person, posterior)[0]
+        for node in range(len(posterior)):
+            by_group[group, node] += weight * posterior[node]
+        for position in range(likelihood.start[person], likelihood.start[person + 1]):
+            fragment = likelihood.fragment[position]
+            for node in range(len(posterior)):
+                by_fragment[fragment, node] += weight * posterior[node]
+    return total
+
+
+@kernel
+def _average(likelihood: Likelihood, values: Floats, first: int, stop: int, means: Floats) -> None:
+    posterior = np.empty(values.shape[1])
+    for person in range(first, stop):
+        write_posterior(likelihood, person, posterior)
+        for function in range(len(values)):
+            mean = 0.0
+            for node in range(len(posterior)):
+                mean += posterior[node] * values[function, node]
+            means[person, function] = mean
+
+
+@kernel
+def _encode(
+    responses: Responses,
+    bundle_code: Integers,
+    place_value: Integers,
+    start: Integers,
+    codes: Integers,
+    seen: Integers,
+) -> None:
+    """Write each fragment as its bundle's first code plus its answers as digits."""
+    last = -1
+    for person in range(len(start) - 1):
+        bundle = -1
+        for answer in range(responses.start[person], responses.start[person + 1]):
+            item = responses.item[answer]
+            if bundle_code[item] != bundle:
+                bundle = bundle_code[item]
+                last += 1
+                codes[last] = bundle
+            codes[last] += (responses.score[answer] + 1) * place_value[item]
+        start[person + 1] = last + 1
+    for position in range(last + 1):
+        seen[codes[position]] = True
+
+
+@kernel
+def _sum_over_answers(answers: Responses, by_answer: Floats, by_row: Floats) -> None:
+    for row in range(len(by_row)):
+        for answer in range(answers.start[row], answers.start[row + 1]):
+            item, score = answers.item[answer], answers.score[answer]
+            for node in range(by_row.shape[1]):
+                by_row[row, node] += by_answer[item, score, node]
+
+
+@kernel
+def _spread_over_answers(answers: Responses, by_row: Floats, by_answer: Floats) -> None:
+    for row in range(len(by_row)):
+        for answer in range(answers.start[row], answers.start[row + 1]):
+            item, score = answers.item[answer], answers.score[answer]
+            for node in range(by_row.shape[1]):
+                by_answer[item, score, node] += by_row[row, node]
