@@ -1,0 +1,1 @@
+"""JAGS: a runner for any model, and the engine that fits the LMLIRT model with it."""
