@@ -1,0 +1,145 @@
+"""Collect the filled cells of a wide or a long table, a block at a time, before any scoring."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute
+from scipy import sparse
+
+from itemsense.arrays import Integers
+from itemsense.data.files import Source
+from itemsense.data.limits import LIMITS, check_limit
+from itemsense.data.names import as_label, listing
+from itemsense.errors import InputError
+
+
+class Answers(NamedTuple):
+    """Cells as they were given: ``cells`` holds, by row and item, an index into ``codes``."""
+
+    cells: sparse.csr_array
+    codes: list[str]
+    items: list[str]
+    rows: pd.DataFrame
+    varying: tuple[str, ...] = ()  # columns of a long table that differ within a person
+
+
+class _Vocabulary(dict[str, int]):
+    """Numbers for labels, in the order in which they first appear."""
+
+    def __init__(self, what: str, dtype: type[np.integer[Any]]) -> None:
+        self.what, self.dtype = what, dtype
+
+    def numbers(self, labels: Iterable[Any]) -> Integers:
+        numbers = [self.setdefault(as_label(label), len(self)) for label in labels]
+        if len(self) > LIMITS[self.what]:
+            raise InputError(
+                f"There are more than the limit of {LIMITS[self.what]:,} {self.what}, such as "
+                f"{listing(list(self)[-3:])}. Check which columns are named as items (--items)."
+            )
+        return np.array(numbers, self.dtype)
+
+    def encode(self, values: Any) -> Integers:
+        index, distinct = pd.factorize(values)
+        return self.numbers(distinct.tolist()).take(index)
+
+
+def collect_wide(source: Source, items: list[str]) -> Answers:
+    """The cells of a table that has a column an item."""
+    codes = _Vocabulary("distinct answer codes", np.int16)
+    chosen = set(items)
+    others = [name for name in source.columns if name not in chosen]
+    parts, rows, n_answers = [], [], 0
+    for block in source.blocks:
+        parts.append(_filled_cells(block[items], codes).tocsr())
+        rows.append(block[others].copy())
+        n_answers += parts[-1].nnz
+        check_limit("answers", n_answers)
+    cells = parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
+    return Answers(cells, list(codes), items, source.finish(pd.concat(rows, ignore_index=True)))
+
+
+def _filled_cells(block: pd.DataFrame, codes: _Vocabulary) -> sparse.csc_array:
+    n_rows, n_items = block.shape
+    if all(dtype.kind in "fiub" for dtype in block.dtypes):
+        flat = block.to_numpy(np.float64).ravel(order="F")
+        at = np.flatnonzero(flat == flat)
+        start = np.searchsorted(at, np.arange(n_items + 1) * n_rows)
+        values = codes.encode(flat.take(at))
+        row = at.astype(np.int32) % np.int32(n_rows)
+    else:
+        columns = [_as_text(column) for _, column in block.items()]
+        filled = [pa.compute.indices_nonzero(column.is_valid()) for column in columns]
+        start = np.cumsum([0, *map(len, filled)])
+        given = pa.chunked_array([c.take(at) for c, at in zip(columns, filled, strict=True)])
+        values = codes.encode(given.to_pandas())
+        row = pa.chunked_array(filled).to_numpy().astype(np.int32)
+    return sparse.csc_array((values, row, start.astype(np.int32)), shape=block.shape)
+
+
+def _as_text(column: pd.Series) -> pa.Array:
+    text = pa.array(column if column.dtype == "str" else column.astype("str"), pa.large_string())
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def collect_long(source: Source, keys: list[str], item: str, response: str) -> Answers:
+    """The cells of a table that has a row an answer. ``keys`` are the person and the time."""
+    codes = _Vocabulary("distinct answer codes", np.int16)
+    items = _Vocabulary("items", np.int32)
+    kept = [name for name in source.columns if name not in (item, response)]
+    varying: list[str] = []
+    rows = None
+    row, column, value = [], [], []
+    for block in source.blocks:
+        for name in (keys[0], item):
+            if block[name].hasnans:
+                raise InputError(f"Column {name!r} has blank cells, and every answer needs one.")
+        known = pd.concat([rows, block[kept]], ignore_index=True)
+        number = known.groupby(keys, sort=False, dropna=False).ngroup().to_numpy(np.int32)
+        first = np.flatnonzero(np.diff(np.maximum.accumulate(number), prepend=-1))
+        varying += [n for n in kept if n not in keys and _varies(known[n], first[number])]
+        kept = [name for name in kept if name not in varying]
+        rows = known[kept].iloc[first]
+        given = block[response].notna().to_numpy()
+        row.append(number[len(known) - len(block) :][given])
+        column.append(items.encode(block[item])[given])
+        value.append(codes.encode(block[response][given]))
+        check_limit("answers", sum(map(len, row)))
+    assert rows is not None
+    rows = source.finish(rows.reset_index(drop=True))
+    places = _joined(row), _joined(column)
+    cells = sparse.coo_array((_joined(value), places), shape=(len(rows), len(items))).tocsr()
+    if cells.nnz < len(places[0]):
+        raise _answered_twice(places, rows[keys], list(items))
+    return Answers(cells, list(codes), list(items), rows, tuple(varying))
+
+
+def _varies(column: pd.Series, first_of_person: Integers) -> bool:
+    codes = column.factorize()[0]
+    return bool((codes != codes[first_of_person]).any())
+
+
+def _joined(parts: list[Integers]) -> Integers:
+    """Concatenate, and free the parts."""
+    whole = np.concatenate(parts)
+    parts.clear()
+    return whole
+
+
+def _answered_twice(
+    places: tuple[Integers, Integers], keys: pd.DataFrame, items: Sequence[str]
+) -> InputError:
+    counts = sparse.coo_array((np.ones(len(places[0]), np.int32), places)).tocsr()
+    rows, columns = (counts > 1).nonzero()
+    return InputError(
+        f"The table has duplicate rows: {len(rows):,} answers are given more than once, first "
+        f"that of {describe_row(keys, rows[0])} to item {items[columns[0]]!r}. "
+        "Remove the repeats, or name the column that tells them apart with --time."
+    )
+
+
+def describe_row(keys: pd.DataFrame, row: int) -> str:
+    """Whose row this is, for a message."""
+    return ", ".join(f"{name} {as_label(keys[name].iloc[row])!r}" for name in keys.columns)

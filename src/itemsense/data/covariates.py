@@ -1,0 +1,135 @@
+"""Covariates, sampling weights and clusters, read from the columns beside the answers."""
+
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+import pandas as pd
+
+from itemsense.arrays import Flags, Floats, Integers
+from itemsense.data.dataset import Dataset
+from itemsense.data.labels import find_levels
+from itemsense.data.limits import LIMITS
+from itemsense.data.names import as_label, listing, require_name
+from itemsense.errors import InputError
+
+Kind = Literal["categorical", "ordinal", "continuous"]
+_MOST_INTEGER_LEVELS = 10
+
+
+class Covariate(NamedTuple):
+    """A person variable, and how it was read.
+
+    ``values`` index ``levels`` (-1 for a blank), or are the numbers of a continuous covariate
+    (NaN for a blank). The reference of a categorical covariate is its first level.
+    """
+
+    name: str
+    kind: Kind
+    values: Any
+    levels: tuple[str, ...]
+    observed: Flags
+
+
+def read_covariate(
+    dataset: Dataset, name: str, kind: str | None = None, reference: Any = None
+) -> Covariate:
+    """Read a column as a covariate that takes at least two values.
+
+    Text and up to ten distinct integers are categorical, other numbers and dates are continuous,
+    and an ordered category is ordinal, unless ``kind`` says otherwise.
+    """
+    column = _column(dataset, name)
+    kind = require_name(kind, get_args(Kind), "kind of covariate") if kind else _kind_of(column)
+    if kind == "continuous":
+        if reference is not None:
+            raise InputError(f"{name!r} is read as continuous, so it has no reference level.")
+        values = _numbers(column)
+        observed = ~np.isnan(values)
+        _require_two(name, np.unique(values[observed]).tolist())
+        return Covariate(name, "continuous", values, (), observed)
+    levels = find_levels(column, dataset.value_labels.get(name))
+    _require_two(name, levels.labels)
+    _refuse_spoilt_numbers(name, levels.stored)
+    if len(levels.labels) > LIMITS["groups"]:
+        raise InputError(
+            f"Column {name!r} has {len(levels.labels):,} groups, more than the limit of "
+            f"{LIMITS['groups']}: {listing(levels.labels, 4)}. Merge them into fewer."
+        )
+    if kind == "ordinal":
+        if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
+            raise InputError(
+                f"The labels of {name!r} have no order: {listing(levels.labels)}. "
+                "Code them as numbers, or as an ordered category."
+            )
+        return Covariate(name, "ordinal", levels.codes, levels.labels, levels.codes >= 0)
+    if reference is not None:
+        first = levels.find(reference, f"level of {name} called")
+        levels = levels.reordered(sorted(range(len(levels.labels)), key=lambda at: at != first))
+    return Covariate(name, "categorical", levels.codes, levels.labels, levels.codes >= 0)
+
+
+def read_weights(dataset: Dataset, name: str) -> Floats:
+    """Sampling weights as they are given: none blank or negative, and not all zero."""
+    weights = _numbers(_column(dataset, name))
+    faulty = np.flatnonzero(~(weights >= 0))
+    if len(faulty):
+        raise InputError(
+            f"The weights in {name!r} are blank or negative in {len(faulty):,} rows. "
+            "Give everyone a weight of 0 or more."
+        )
+    if not weights.any():
+        raise InputError(f"The weights in {name!r} are all zero.")
+    return weights
+
+
+def read_clusters(dataset: Dataset, name: str) -> tuple[Integers, tuple[str, ...]]:
+    """The index of each row's cluster, and the clusters' labels."""
+    codes, labels, _ = find_levels(_column(dataset, name))
+    if (codes < 0).any():
+        raise InputError(f"The cluster {name!r} is blank in {(codes < 0).sum():,} rows.")
+    _require_two(name, labels, "cluster")
+    return codes, labels
+
+
+def _column(dataset: Dataset, name: str) -> pd.Series:
+    return dataset.rows[require_name(name, dataset.rows.columns.tolist())].infer_objects()
+
+
+def _kind_of(column: pd.Series) -> Kind:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "ordinal" if column.dtype.ordered else "categorical"
+    if column.dtype.kind == "M":
+        return "continuous"
+    if column.dtype.kind not in "iuf":
+        return "categorical"
+    distinct = np.asarray(column.dropna().unique(), float)
+    few_integers = len(distinct) <= _MOST_INTEGER_LEVELS and (distinct == distinct.round()).all()
+    return "categorical" if few_integers else "continuous"
+
+
+def _numbers(column: pd.Series) -> Floats:
+    if column.dtype.kind == "M":
+        return ((column - column.min()) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+    faulty = column[~np.isfinite(numbers) & column.notna().to_numpy()]
+    if len(faulty):
+        raise InputError(
+            f"Column {column.name!r} must hold finite numbers, and has {listing(faulty.unique())}."
+        )
+    return numbers
+
+
+def _refuse_spoilt_numbers(name: str, labels: tuple[str, ...]) -> None:
+    """A few words among many numbers are missing codes or typing errors, not more groups."""
+    words = pd.to_numeric(pd.Series(labels), errors="coerce").isna()
+    if words.any() and (~words).sum() > max(_MOST_INTEGER_LEVELS, 3 * words.sum()):
+        raise InputError(
+            f"Column {name!r} holds numbers, and also {listing(np.array(labels)[words])}. "
+            "Make those cells blank, or numbers."
+        )
+
+
+def _require_two(name: str, values: Any, what: str = "group") -> None:
+    if len(values) < 2:
+        found = f"one {what} only, {as_label(values[0])!r}" if len(values) else "no values"
+        raise InputError(f"Column {name!r} has {found}. At least two {what}s are needed.")

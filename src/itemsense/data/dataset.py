@@ -1,0 +1,251 @@
+"""One checked record of who answered what and when, from any wide or long table."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemsense.arrays import Flags, Integers
+from itemsense.data import endings
+from itemsense.data.answers import Answers, collect_long, collect_wide, describe_row
+from itemsense.data.files import Source, open_table, read_table
+from itemsense.data.formats import ValueLabels
+from itemsense.data.joining import join_columns
+from itemsense.data.labels import order_times
+from itemsense.data.limits import check_limit
+from itemsense.data.names import as_label, as_list, listing, require_name, select_names
+from itemsense.data.reading import Names, Reading, Table
+from itemsense.data.responses import Responses
+from itemsense.data.scoring import score_answers
+from itemsense.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Scored answers with their labels. A row is one person at one time, in the input's order."""
+
+    responses: Responses
+    items: tuple[str, ...]
+    categories: Integers  # for each item, at least 2
+    rows: pd.DataFrame  # ids and every other column that is not an item
+    person: Integers  # for each row; the same number at every time
+    time: Integers  # for each row, an index into ``times``; 0 without time
+    times: tuple[str, ...] = ()
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    value_labels: ValueLabels = field(default_factory=dict)
+    paths: tuple[Path, ...] = ()
+    reading: Reading = field(default_factory=Reading)
+
+    def keep(self, wanted: Flags, reason: str) -> "Dataset":
+        """Leave out the other rows, and count them under ``reason``."""
+        if wanted.all():
+            return self
+        if not wanted.any():
+            raise InputError(f"Nobody is left to analyse: every row has {reason}.")
+        at = np.flatnonzero(wanted)
+        count = self.left_out.get(reason, 0) + len(wanted) - len(at)
+        return replace(
+            self,
+            responses=self.responses.select_people(at),
+            rows=self.rows.iloc[at].reset_index(drop=True),
+            person=pd.factorize(self.person[at])[0],
+            time=self.time[at],
+            left_out={**self.left_out, reason: count},
+        )
+
+    def answered(self) -> "Dataset":
+        """Leave out the rows that have no answers."""
+        return self.keep(self.responses.lengths() > 0, "no answers")
+
+    def complete(self, columns: Iterable[str | None]) -> "Dataset":
+        """Leave out the rows that have a blank in one of the columns."""
+        for name in filter(None, columns):
+            self = self.keep(~_blank(self.rows[name]), f"no value of {name}")
+        return self
+
+    def describe(self) -> dict[str, Any]:
+        """What a result records about its input. A frame's checksum is that of its answers."""
+        digest = hashlib.sha256()
+        for path in self.paths:
+            with path.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
+        if not self.paths:
+            for array in self.responses[:3]:
+                digest.update(np.ascontiguousarray(array))
+        return {
+            "files": [path.name for path in self.paths],
+            "sha256": digest.hexdigest(),
+            "rows": len(self.rows),
+            "people": int(self.person.max()) + 1,
+            "items": len(self.items),
+            "answers": len(self.responses.score),
+            "left_out": dict(self.left_out),
+            "reading": {k: _setting(v) for k, v in self.reading.items() if v is not None},
+        }
+
+
+def read_dataset(
+    data: Table,
+    reading: Reading,
+    *,
+    time: str | None = None,
+    times: Names | None = None,
+    columns: Iterable[str | None] = (),
+    default_items: Sequence[str] | None = None,
+    polytomous: bool = False,
+) -> Dataset:
+    """Read, check and score a table.
+
+    Parameters
+    ----------
+    data
+        A frame, a file or several files.
+    reading
+        The user's account of how the table holds its answers.
+    time, times
+        The column of time points, and their order. ``times`` alone names the items' endings.
+    columns
+        Other columns that the analysis will use. They must exist, and are never items.
+    default_items
+        The items to look for if the user names none. Without them, every other column is one.
+    polytomous
+        Whether the analysis can use scores above 1.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"id": ["07", "08"], "q1": [1, 9], "q2": [0, 1]})
+    >>> read_dataset(frame, {"items": "q*", "missing": 9}).responses.to_matrix()
+    array([[ 1.,  0.],
+           [nan,  1.]])
+    """
+    for keyword in reading.keys() - Reading.__optional_keys__:
+        raise TypeError(f"There is no keyword argument {keyword!r}.")
+    order = as_list(times)
+    if len(set(order)) < len(order):
+        raise InputError(f"--times names a time point twice: {listing(order)}.")
+    check_limit("time points", len(order))
+    source = open_table(data, reading.get("sheet"), reading.get("encoding"))
+    person, join = reading.get("person"), reading.get("join")
+    extra = pd.DataFrame() if join is None else read_table(join, encoding=reading.get("encoding"))
+    keys = [require_name(name, source.columns) for name in (person, time) if name]
+    used = [require_name(name, [*source.columns, *extra.columns]) for name in columns if name]
+    by_endings = order if time is None else []
+    answers = _collect(source, reading, keys, used, by_endings, default_items)
+    check_limit("people", len(answers.rows))
+    if join is not None:
+        answers = answers._replace(rows=join_columns(answers.rows, extra))
+    people = _number_people(answers.rows, person)
+    if by_endings:
+        answers = endings.stack_times(answers, order)
+        people, time, order = people.repeat(len(order)), endings.TIME_COLUMN, []
+    points, labels = np.zeros(len(people), np.int64), ()
+    if time:
+        points, labels, _ = order_times(answers.rows[time], order, source.value_labels.get(time))
+        check_limit("time points", len(labels))
+    if person:
+        _refuse_duplicates(answers.rows[keys], people, points)
+    responses, categories = score_answers(answers, reading, polytomous, source.value_labels)
+    if len(responses.score) == 0:
+        raise InputError(f"The items {listing(answers.items, 3)} have no answers.")
+    dataset = Dataset(
+        responses, tuple(answers.items), categories, answers.rows, people, points, labels
+    )
+    dataset = replace(
+        dataset, value_labels=source.value_labels, paths=source.paths, reading=reading
+    )
+    return dataset.keep(points >= 0, f"a {time} other than {', '.join(labels)}")
+
+
+def _collect(
+    source: Source,
+    reading: Reading,
+    keys: list[str],
+    used: list[str],
+    by_endings: list[str],
+    default_items: Sequence[str] | None,
+) -> Answers:
+    spec = reading.get("items")
+    item, response = reading.get("item_column"), reading.get("response_column")
+    if not item and not response:
+        items = _pick_items(spec, source.columns, [*keys, *used], by_endings, default_items)
+        return collect_wide(source, items)
+    if not (item and response and reading.get("person")):
+        raise InputError("A long table needs --person, --item-column and --response-column.")
+    item, response = require_name(item, source.columns), require_name(response, source.columns)
+    answers = collect_long(source, keys, item, response)
+    for name in set(used) & {*answers.varying, item, response}:
+        raise InputError(f"Column {name!r} must have one value for each person, and has several.")
+    items = _pick_items(spec, answers.items, [], by_endings, default_items, "item")
+    if len(items) == len(answers.items):
+        return answers
+    return answers._replace(cells=answers.cells[:, np.isin(answers.items, items)], items=items)
+
+
+def _pick_items(
+    spec: Names | None,
+    names: list[str],
+    reserved: list[str],
+    by_endings: list[str],
+    default_items: Sequence[str] | None,
+    what: str = "column",
+) -> list[str]:
+    split = endings.split_endings(names, by_endings) if by_endings else {}
+    stem = {name: split[name][0] if name in split else name for name in names}
+    if spec is None:
+        wanted = set(default_items or (stem[name] for name in split or names)) - {"row name"}
+        items = [name for name in names if stem[name] in wanted and name not in reserved]
+    else:
+        # Items may be named with their endings or without them.
+        stems = [name for name in dict.fromkeys(stem.values()) if name not in stem]
+        wanted = set(select_names(spec, [*names, *stems], what, reserved))
+        items = [name for name in names if name in wanted or stem[name] in wanted]
+    if not items:
+        sought = f" Looked for {listing(default_items, 4)}." if default_items else ""
+        raise InputError(f"No {what} is an item: there are {listing(names)}.{sought}")
+    check_limit("items", len({stem[name] for name in items}))
+    return items
+
+
+def _number_people(rows: pd.DataFrame, person: str | None) -> Integers:
+    if not person:
+        return np.arange(len(rows))
+    ids = rows[person]
+    blank = np.flatnonzero(_blank(ids))
+    if len(blank):
+        raise InputError(
+            f"Column {person!r} has blank ids in {len(blank):,} rows, first in data row "
+            f"{blank[0] + 1}. Give each row its id, or remove it."
+        )
+    if ids.dtype == object:
+        ids = ids.map(as_label)
+    return (ids.str.strip() if ids.dtype == "str" else ids).factorize()[0]
+
+
+def _refuse_duplicates(keys: pd.DataFrame, people: Integers, times: Integers) -> None:
+    again = pd.Index(people * (times.max() + 2) + times).duplicated() & (times >= 0)
+    if again.any():
+        raise InputError(
+            f"The table has duplicate rows: {again.sum():,} repeat an earlier row's "
+            f"{' and '.join(keys.columns)}, first {describe_row(keys, int(again.argmax()))}. "
+            "Remove the repeats. If they are time points, name --time; if each row is one "
+            "answer, name --item-column and --response-column."
+        )
+
+
+def _blank(column: pd.Series) -> Flags:
+    if column.dtype.kind != "O":
+        return column.isna().to_numpy()
+    return (column.isna() | (column.astype("str").str.strip() == "")).to_numpy(bool)
+
+
+def _setting(value: Any) -> Any:
+    if isinstance(value, PathLike):
+        return Path(value).name
+    if isinstance(value, pd.DataFrame | pd.Series | Mapping):
+        return "a table"
+    return value if isinstance(value, str | int) else as_list(value)

@@ -1,0 +1,92 @@
+"""CSV and TSV files, read a block at a time with every cell as text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import charset_normalizer
+import clevercsv
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from itemsense.data.cells import BLANKS, column_names, find_header
+from itemsense.errors import InputError
+
+_BLOCK_BYTES = 16 << 20
+_SAMPLE_BYTES = 8 << 20
+_SAMPLE_LINES = 30
+_ENCODINGS = ["utf_8", "cp1252", "utf_16"]
+
+
+class Layout(NamedTuple):
+    """How a text file holds its table."""
+
+    encoding: str
+    delimiter: str
+    lines_before_data: int
+    columns: list[str]
+
+
+def find_layout(path: Path, encoding: str | None) -> Layout:
+    """Read the encoding, the delimiter and the header off the start of a file."""
+    with pa.input_stream(path) as stream:
+        sample = stream.read(_SAMPLE_BYTES)
+    if len(sample) == _SAMPLE_BYTES:
+        sample = sample[: sample.rfind(b"\n") + 1]
+    encoding = encoding or _find_encoding(sample, path)
+    text = io.TextIOWrapper(io.BytesIO(sample), encoding)
+    lines = [text.readline().lstrip("\ufeff") for _ in range(_SAMPLE_LINES)]
+    if not "".join(lines).strip():
+        raise InputError(f"{path.name} is empty.")
+    delimiter = _find_delimiter(lines)
+    reader = csv.reader(lines, delimiter=delimiter)
+    rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
+    at = find_header(rows)
+    header, body = rows[at], [row for row in rows[at + 1 :] if row]
+    if body and all(len(row) == len(header) + 1 for row in body):
+        # R's write.table has no name above its row names; other programs end rows in a delimiter.
+        header = ["", *header] if any(row[-1] for row in body) else [*header, ""]
+    return Layout(encoding, delimiter, ends[at], column_names(header))
+
+
+def text_blocks(path: Path, layout: Layout) -> Iterator[pd.DataFrame]:
+    """The rows of a file. A quoted "NA" is a label and a bare NA is a blank, as R writes them."""
+    reader = pyarrow.csv.open_csv(
+        path,
+        pyarrow.csv.ReadOptions(
+            column_names=layout.columns,
+            skip_rows=layout.lines_before_data,
+            encoding=layout.encoding,
+            block_size=_BLOCK_BYTES,
+            use_threads=False,
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.delimiter,
+            newlines_in_values=True,
+            invalid_row_handler=lambda row: "error" if re.search(r"\w", row.text) else "skip",
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(layout.columns, pa.large_string()),
+            null_values=BLANKS,
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    )
+    for batch in reader:
+        yield batch.to_pandas()
+
+
+def _find_encoding(sample: bytes, path: Path) -> str:
+    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise InputError(f"{path.name} is not text in a usual encoding. Name it with --encoding.")
+    return match.encoding
+
+
+def _find_delimiter(lines: list[str]) -> str:
+    dialect = clevercsv.Sniffer().sniff("".join(lines), delimiters=[",", ";", "\t", "|"])
+    return (dialect.delimiter if dialect else None) or ","

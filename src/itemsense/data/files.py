@@ -1,0 +1,181 @@
+"""Any table that a user brings, as a source of rows that can be read a block at a time."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from itemsense.data import formats
+from itemsense.data.cells import column_names, typed, without_empty_rows
+from itemsense.data.limits import check_memory
+from itemsense.data.reading import Table
+from itemsense.errors import InputError
+
+FILE_COLUMN = "file"
+_BLOCK_CELLS = 8_000_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table that can be gone through once. ``finish`` gives rows of it their types."""
+
+    columns: list[str]
+    blocks: Iterable[pd.DataFrame]
+    paths: tuple[Path, ...] = ()
+    all_text: bool = False
+    decimal_comma: bool = False
+    value_labels: formats.ValueLabels = field(default_factory=dict)
+
+    def finish(self, rows: pd.DataFrame) -> pd.DataFrame:
+        if not self.all_text:
+            return rows
+        columns = {name: typed(rows[name], self.decimal_comma) for name in rows.columns}
+        return pd.DataFrame(columns, index=rows.index)
+
+    def whole(self) -> pd.DataFrame:
+        blocks, cells = [], 0
+        for block in self.blocks:
+            blocks.append(block)
+            cells += block.size
+            check_memory(20 * cells, "The table as one frame")
+        return self.finish(pd.concat(blocks, ignore_index=True))
+
+
+def read_table(
+    path: Table, *, sheet: str | None = None, encoding: str | None = None
+) -> pd.DataFrame:
+    """Read a table as people save it.
+
+    Parameters
+    ----------
+    path
+        A CSV or TSV file (also gzipped), a workbook, an SPSS, Stata, SAS, .rds, .rda or Parquet
+        file. Several files are stacked, with each one's name in the column ``file``.
+    sheet
+        The sheet of a workbook, or the object of an .rda file, where there are several.
+    encoding
+        The encoding of the text, where it is not UTF-8, UTF-16 or Windows-1252.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Without titles and empty rows. Ids with leading zeros stay text, and the missing codes
+        that a file declares are blank.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("class.csv").write_text("Spring test\\nid;weight;q1\\n007;1,5;1\\n012;0,5;NA\\n")
+    >>> read_table("class.csv")
+        id  weight   q1
+    0  007     1.5  1.0
+    1  012     0.5  NaN
+    """
+    return open_table(path, sheet, encoding).whole()
+
+
+def open_table(table: Table, sheet: str | None = None, encoding: str | None = None) -> Source:
+    """Open a frame, a file, or several files as one table."""
+    if isinstance(table, pd.DataFrame):
+        return _from_frame(table, "The table")
+    files = [table] if isinstance(table, str | PathLike) else table
+    if not isinstance(files, list | tuple) or not all(isinstance(f, str | PathLike) for f in files):
+        raise InputError(f"Give a pandas DataFrame or a file name, not {type(table).__name__}.")
+    if not files:
+        raise InputError("No file was given.")
+    sources = [_open_file(Path(file).expanduser(), sheet, encoding) for file in files]
+    return sources[0] if len(sources) == 1 else _stacked(sources)
+
+
+def _open_file(path: Path, sheet: str | None, encoding: str | None) -> Source:
+    if not path.is_file():
+        raise InputError(f"{path} is a folder." if path.is_dir() else f"There is no file {path}.")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path.name} is empty.")
+    suffix = path.suffix.lower()
+    with _blaming(path):
+        if suffix in formats.WORKBOOKS:
+            frame = formats.read_workbook(path, sheet)
+            return Source(list(frame.columns), _rows_of(path, [frame]), (path,), True, True)
+        if suffix in formats.READSTAT:
+            frame, labels = formats.read_labelled(path, encoding)
+            return Source(
+                list(frame.columns), _rows_of(path, [frame]), (path,), False, False, labels
+            )
+        if suffix in formats.R_FILES:
+            inner = _from_frame(formats.read_r(path, sheet), path.name)
+            return Source(inner.columns, inner.blocks, (path,))
+        if suffix in (".parquet", ".pq"):
+            return _open_parquet(path)
+        from itemsense.data.delimited import find_layout, text_blocks
+
+        layout = find_layout(path, encoding)
+        blocks = _rows_of(path, text_blocks(path, layout))
+        return Source(layout.columns, blocks, (path,), True, layout.delimiter != ",")
+
+
+def _open_parquet(path: Path) -> Source:
+    from pyarrow.parquet import ParquetFile
+
+    file = ParquetFile(path, pre_buffer=False, buffer_size=1 << 14)
+    columns = column_names(file.schema_arrow.names)
+    batches = file.iter_batches(_BLOCK_CELLS // len(columns), use_threads=False)
+    blocks = (batch.to_pandas(ignore_metadata=True).set_axis(columns, axis=1) for batch in batches)
+    return Source(columns, _rows_of(path, blocks), (path,))
+
+
+def _from_frame(frame: pd.DataFrame, name: str) -> Source:
+    if frame.empty:
+        raise InputError(f"{name} is empty.")
+    if any(level is not None and level not in frame.columns for level in frame.index.names):
+        frame = frame.reset_index()
+    columns = column_names(frame.columns.tolist())
+    frame = frame.set_axis(columns, axis=1)
+    step = _BLOCK_CELLS // len(columns)
+    return Source(columns, [frame.iloc[at : at + step] for at in range(0, len(frame), step)])
+
+
+def _stacked(sources: list[Source]) -> Source:
+    paths = tuple(source.paths[0] for source in sources)
+    names = [path.name.removesuffix(".gz").rsplit(".", 1)[0] for path in paths]
+    if len(set(names)) < len(names):
+        names = [str(path) for path in paths]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("The same file is given twice.")
+    # Text is typed after stacking, so that an id is read in one way in all the files.
+    all_text = all(source.all_text for source in sources)
+    frames = [pd.concat(source.blocks) if all_text else source.whole() for source in sources]
+    if not any(FILE_COLUMN in source.columns for source in sources):
+        frames = [f.assign(**{FILE_COLUMN: name}) for f, name in zip(frames, names, strict=True)]
+    frame = pd.concat(frames, ignore_index=True)
+    if FILE_COLUMN in frame:
+        frame = frame[[FILE_COLUMN, *frame.columns.drop(FILE_COLUMN)]]
+    labels = {name: known for source in sources for name, known in source.value_labels.items()}
+    decimal_comma = any(source.decimal_comma for source in sources)
+    return Source(list(frame.columns), [frame], paths, all_text, decimal_comma, labels)
+
+
+def _rows_of(path: Path, blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    n_rows = 0
+    with _blaming(path):
+        for block in map(without_empty_rows, blocks):
+            n_rows += len(block)
+            if len(block):
+                yield block
+    if n_rows == 0:
+        raise InputError(f"{path.name} is empty below its header.")
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """Name the file in whatever its library raises: each has its own errors for damaged files."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        hint = " Name its encoding with --encoding." if "UTF8" in str(error) else ""
+        raise InputError(f"{path.name} cannot be read: {error}.{hint}") from error

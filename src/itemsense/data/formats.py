@@ -1,0 +1,80 @@
+"""Workbooks, and the files of SPSS, Stata, SAS and R. Each reader loads its own library."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from itemsense.data.cells import BLANKS, column_names, find_header
+from itemsense.data.limits import check_memory
+from itemsense.data.names import as_label, listing, require_name
+from itemsense.errors import InputError
+
+ValueLabels = dict[str, dict[Any, str]]
+
+WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
+R_FILES = {".rds", ".rda", ".rdata"}
+READSTAT = {
+    ".sav": "read_sav",
+    ".zsav": "read_sav",
+    ".por": "read_por",
+    ".dta": "read_dta",
+    ".sas7bdat": "read_sas7bdat",
+    ".xpt": "read_xport",
+}
+
+
+def read_workbook(path: Path, sheet: str | None) -> pd.DataFrame:
+    """The table on a sheet, with every cell as text."""
+    from python_calamine import CalamineWorkbook
+
+    with CalamineWorkbook.from_path(path) as workbook:
+        names = [sheet] if sheet in workbook.sheet_names else workbook.sheet_names
+        sheets = {name: workbook.get_sheet_by_name(name) for name in names}
+    filled = [name for name, cells in sheets.items() if cells.height]
+    rows = sheets[_only_one(filled, sheet, "sheet", path)].to_python()
+    at = find_header(rows[:30])
+    cells = [[as_label(cell) for cell in row] for row in rows[at + 1 :]]
+    frame = pd.DataFrame(cells, columns=column_names(rows[at]), dtype="str")
+    return frame.mask(frame.isin(BLANKS))
+
+
+def read_labelled(path: Path, encoding: str | None) -> tuple[pd.DataFrame, ValueLabels]:
+    """An SPSS, Stata or SAS file with its declared missing codes blank, and its value labels."""
+    import pyreadstat
+
+    read = getattr(pyreadstat, READSTAT[path.suffix.lower()])
+    options = {"encoding": encoding} if encoding else {}
+    _, about = read(path, metadataonly=True, **options)
+    check_memory(40 * (about.number_rows or 0) * about.number_columns, f"Reading {path.name}")
+    frame, about = read(path, **options)
+    return frame.replace("", None), about.variable_value_labels
+
+
+def read_r(path: Path, name: str | None) -> pd.DataFrame:
+    """The data frame or matrix in an .rds file, or one of those in an .rda file."""
+    import rdata
+
+    with warnings.catch_warnings():
+        # Tibbles and labelled vectors are read as the plain classes beneath them.
+        warnings.filterwarnings("ignore", "Missing constructor|Unknown encoding")
+        found = rdata.read_rds(path)
+    objects = {path.stem: found} if path.suffix.lower() == ".rds" else found
+    tables = {str(key): value for key, value in objects.items() if getattr(value, "ndim", 0) == 2}
+    if not tables:
+        raise InputError(f"{path.name} holds no data frame or matrix.")
+    table = tables[_only_one(list(tables), name, "data frame", path)]
+    frame = pd.DataFrame(table.to_pandas() if hasattr(table, "to_pandas") else table)
+    return frame if frame.index.dtype.kind in "iu" else frame.reset_index(names="row name")
+
+
+def _only_one(names: Sequence[str], wanted: str | None, what: str, path: Path) -> str:
+    if not names:
+        raise InputError(f"{path.name} is empty.")
+    if wanted is not None:
+        return require_name(wanted, names, what)
+    if len(names) > 1:
+        raise InputError(f"{path.name} has the {what}s {listing(names)}. Pick one with --sheet.")
+    return names[0]

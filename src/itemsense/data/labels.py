@@ -1,0 +1,70 @@
+"""The distinct labels of a column of groups, clusters, times or ids."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from itemsense.arrays import Integers
+from itemsense.data.names import as_label, listing, require_name
+from itemsense.errors import InputError
+
+
+class Levels(NamedTuple):
+    """Each row's index into ``labels`` (-1 for a blank), and what the file stored for each."""
+
+    codes: Integers
+    labels: tuple[str, ...]
+    stored: tuple[str, ...]
+
+    def find(self, label: Any, what: str) -> int:
+        """The index of a level, named by its label or by its stored code."""
+        name = as_label(label)
+        if name not in self.labels and name in self.stored:
+            return self.stored.index(name)
+        return self.labels.index(require_name(name, self.labels, what))
+
+    def reordered(self, order: list[int]) -> "Levels":
+        """The levels in ``order``; rows at any other level become blank."""
+        number = np.full(len(self.labels) + 1, -1)
+        number[order] = np.arange(len(order))
+        labels, stored = (tuple(names[at] for at in order) for names in self[1:])
+        return Levels(number[self.codes], labels, stored)
+
+
+def find_levels(column: pd.Series, value_labels: Mapping[Any, str] | None = None) -> Levels:
+    """The levels that occur, in the order of the categories, of the numbers or of the alphabet."""
+    if column.dtype == object:
+        column = column.map(as_label, na_action="ignore")
+    codes, distinct = column.factorize(sort=True)
+    values = distinct.tolist()
+    stored = tuple(map(as_label, values))
+    spellings = defaultdict(list)
+    for value, label in zip(values, stored, strict=True):
+        spellings[" ".join(label.casefold().split())].append(str(value))
+    for alike in spellings.values():
+        if len(alike) > 1:
+            raise InputError(
+                f"Column {column.name!r} has labels that differ only in case or spaces: "
+                f"{', '.join(map(repr, alike))}. Spell each label in one way."
+            )
+    named = tuple(as_label((value_labels or {}).get(value) or value) for value in values)
+    levels = Levels(codes, named if len(set(named)) == len(named) else stored, stored)
+    return levels.reordered([at for at, label in enumerate(stored) if label])
+
+
+def order_times(column: pd.Series, times: list[str], labels: Mapping[Any, str] | None) -> Levels:
+    """Time points in order: as ``times`` lists them, or as numbers, dates or categories do."""
+    levels = find_levels(column, labels)
+    if times:
+        return levels.reordered([levels.find(time, "time point") for time in times])
+    ordered = column.dtype.kind in "iufbM" or getattr(column.dtype, "ordered", False)
+    dates = pd.api.types.infer_dtype(column) in ("date", "datetime")
+    if ordered or dates or len(levels.labels) < 2:
+        return levels
+    raise InputError(
+        f"The time labels in column {column.name!r} have no order: {listing(levels.labels)}. "
+        "List them from first to last with --times."
+    )

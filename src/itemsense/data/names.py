@@ -1,0 +1,78 @@
+"""Lists of names as users write them: commas, globs and FIRST:LAST ranges."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from typing import Any
+
+from itemsense.data.reading import Names
+from itemsense.errors import InputError
+
+
+def as_label(value: Any) -> str:
+    """The text of a name or code, the same whether a file stored 7, 7.0 or " 7"."""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return unicodedata.normalize("NFC", str(value)).strip().removesuffix(" 00:00:00")
+
+
+def as_list(names: Names | None) -> list[str]:
+    """The labels in a comma-separated string, a single value or a sequence."""
+    if names is None:
+        return []
+    if isinstance(names, str):
+        return [as_label(name) for name in names.split(",") if name.strip()]
+    return [as_label(name) for name in (names if isinstance(names, Iterable) else [names])]
+
+
+def listing(names: Iterable[Any], most: int = 8) -> str:
+    """A few quoted names, for a message."""
+    labels = [repr(as_label(name)) for name in names]
+    rest = f" and {len(labels) - most:,} more" if len(labels) > most else ""
+    return ", ".join(labels[:most]) + rest
+
+
+def require_name(name: str, available: Sequence[str], what: str = "column") -> str:
+    """Return ``name`` if it is available, or say what was probably meant."""
+    if name in available:
+        return name
+    folded = {other.casefold(): other for other in available}
+    close = [folded[match] for match in get_close_matches(name.casefold(), folded, cutoff=0.7)]
+    hint = f"Did you mean {listing(close)}?" if close else f"There are: {listing(available, 12)}."
+    raise InputError(f"There is no {what} {name!r}. {hint}")
+
+
+def select_names(
+    spec: Names, available: Sequence[str], what: str = "column", reserved: Sequence[str] = ()
+) -> list[str]:
+    """The available names that ``spec`` picks, in their own order.
+
+    Globs and ranges pass over ``reserved`` names.
+
+    Examples
+    --------
+    >>> select_names("c*,a1:a3", ["id", "a1", "a2", "a3", "b1", "c1"])
+    ['a1', 'a2', 'a3', 'c1']
+    """
+    position = {name: index for index, name in enumerate(available)}
+    chosen: set[str] = set()
+    for part in [spec] if isinstance(spec, str) and spec in position else as_list(spec):
+        if part in position:
+            if part in reserved:
+                raise InputError(f"{part!r} cannot be an item and have another role as well.")
+            chosen.add(part)
+        elif ":" in part:
+            ends = [require_name(end.strip(), available, what) for end in part.split(":", 1)]
+            first, last = (position[end] for end in ends)
+            if first > last:
+                raise InputError(f"The range {part!r} runs backwards: write {ends[1]}:{ends[0]}.")
+            chosen.update(available[first : last + 1])
+        elif any(sign in part for sign in "*?["):
+            matches = [name for name in available if fnmatchcase(name, part)]
+            if not matches:
+                raise InputError(f"No {what} matches {part!r}. There are: {listing(available)}.")
+            chosen.update(matches)
+        else:
+            require_name(part, available, what)
+    return [name for name in available if name in chosen and name not in reserved]

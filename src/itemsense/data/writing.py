@@ -1,0 +1,30 @@
+"""Write files whole or not at all."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from itemsense.data.reading import File
+
+
+@contextmanager
+def atomic(path: File) -> Iterator[Path]:
+    """Yield a place to write, and move what is written there to ``path`` if all goes well."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as scratch:
+        draft = Path(scratch, path.name)
+        yield draft
+        draft.replace(path)
+
+
+def write_csv(frame: pd.DataFrame, path: File) -> None:
+    """Write UTF-8 with text in quotes, blanks empty, and numbers to their last digit."""
+    mixed = {name: "str" for name, dtype in frame.dtypes.items() if dtype == object}  # noqa: E721
+    table = pa.Table.from_pandas(frame.astype(mixed), preserve_index=False)
+    pyarrow.csv.write_csv(table, path)
