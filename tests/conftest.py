@@ -11,3 +11,13 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("the real data sets are not beside this checkout, in ../shared/data")
     return SHARED
+
+
+@pytest.fixture
+def cli():
+    """Runs a command in this process. A crash fails the test with its traceback."""
+    from typer.testing import CliRunner
+
+    from itemsense.cli.app import app
+
+    return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)

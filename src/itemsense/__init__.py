@@ -1,1 +1,53 @@
 """Instructional sensitivity of test items, and DIF in multistage tests."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from itemsense.errors import InputError, MissingExtraError
+
+if TYPE_CHECKING:
+    from itemsense.api.calibrate import calibrate
+    from itemsense.api.dif import detect_dif
+    from itemsense.api.loading import load
+    from itemsense.api.score import score
+    from itemsense.api.sensitivity import fit_sensitivity
+    from itemsense.api.simulate import simulate_mst
+    from itemsense.data.files import read_table
+
+__all__ = [
+    "InputError",
+    "MissingExtraError",
+    "calibrate",
+    "detect_dif",
+    "fit_sensitivity",
+    "load",
+    "read_table",
+    "score",
+    "simulate_mst",
+]
+
+# Each name is imported when it is first used, so that the command line starts at once.
+_HOMES = {
+    "fit_sensitivity": "api.sensitivity",
+    "detect_dif": "api.dif",
+    "calibrate": "api.calibrate",
+    "score": "api.score",
+    "simulate_mst": "api.simulate",
+    "read_table": "data.files",
+    "load": "api.loading",
+}
+_PACKAGES = ("compat", "mst", "rbridge", "studies")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"itemsense.{_HOMES[name]}"), name)
+    if name in _PACKAGES:
+        return import_module(f"itemsense.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("itemsense")
+    raise AttributeError(f"module 'itemsense' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_PACKAGES, "__version__"]

@@ -1,0 +1,59 @@
+"""What a command shows while it works, and writes when it is done."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from itemsense.api.destination import check_folder
+
+if TYPE_CHECKING:
+    from itemsense.api.result import Result
+
+REPORT_FILE = "report.html"
+WORKBOOK_FILE = "tables.xlsx"
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where a command's results go."""
+
+    folder: Path
+    overwrite: bool = False
+    xlsx: bool = False
+
+    def check(self, tables: tuple[str, ...] = ()) -> None:
+        """Refuse now what would otherwise be refused after the work."""
+        files = [REPORT_FILE, *(f"{name}.csv" for name in tables), *[WORKBOOK_FILE] * self.xlsx]
+        check_folder(self.folder, files, self.overwrite)
+
+    def write(self, result: "Result") -> None:
+        """Save the result with its report, and print its summary."""
+        from itemsense.api.saving import staged, write_record
+        from itemsense.errors import InputError
+
+        with staged(self.folder, result.kind, self.overwrite) as draft:
+            write_record(result, draft)
+            result.report(draft / REPORT_FILE)
+            if self.xlsx:
+                try:
+                    result.to_excel(draft / WORKBOOK_FILE)
+                except InputError as error:  # no reason to lose the run
+                    typer.echo(f"No {WORKBOOK_FILE}: {error}", err=True)
+        typer.echo(repr(result))
+        typer.echo(f"Results are in {self.folder}. Start with {self.folder / REPORT_FILE}")
+
+
+@contextmanager
+def progress(task: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield ``advance(done, total)``, which moves a bar on a terminal and is silent elsewhere."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bars:
+        bar = bars.add_task(task, total=None)
+        yield lambda done, total: bars.update(bar, completed=done, total=total)
