@@ -1,0 +1,203 @@
+"""Abilities from known 1PL to 4PL items, with the arguments and fields of R's PP."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemsense.arrays import Floats
+from itemsense.compat import arguments
+from itemsense.data.responses import Responses
+from itemsense.errors import InputError
+from itemsense.irt import curves
+from itemsense.irt.ability import Abilities, estimate_abilities
+from itemsense.irt.items import Items
+from itemsense.irt.posterior import Fragments, Grid, Likelihood, posterior_means
+
+__all__ = ["PP_4pl"]
+
+_STEPS = 40
+_FLAT = 1e-8
+_EAP_NODES = np.linspace(-6.0, 6.0, 60)
+
+
+def PP_4pl(
+    respm: Any,
+    thres: Any,
+    slopes: Any = None,
+    lowerA: Any = None,
+    upperA: Any = None,
+    theta_start: Any = None,
+    mu: Any = None,
+    sigma2: Any = None,
+    type: str = "wle",
+    maxsteps: int = _STEPS,
+    exac: float = 0.001,
+    H: float = 1,
+    ctrl: dict[str, bool] | None = None,
+) -> dict[str, Any]:
+    """Estimate each person's ability and its standard error.
+
+    Parameters
+    ----------
+    respm
+        People by items: 0, 1 or NaN.
+    thres, slopes, lowerA, upperA
+        Difficulties, slopes and asymptotes.
+    mu, sigma2
+        The normal prior of ``map`` and ``eap``, for everyone or for each person.
+    type
+        ``wle``, ``mle``, ``map``, ``eap``, or ``robust`` (Huber weights with constant ``H``).
+    theta_start, maxsteps, exac
+        The start, most steps and last step size of ``robust``. The other types are solved to
+        1e-9, which meets any ``exac``; they take no start and no smaller number of steps.
+    ctrl
+        ``killdupli`` and ``skipcheck``, which save time in R and change no result.
+
+    Returns
+    -------
+    dict
+        ``["resPP"]["resPP"]`` has the columns ``estimate`` and ``SE``. As in R, the SE of ``map``
+        leaves the prior out, and ``mle`` and ``robust`` are infinite for a perfect pattern.
+
+    Examples
+    --------
+    >>> PP_4pl([[1, 1, 0]], thres=[-1, 0, 1])["resPP"]["resPP"].round(3)
+       estimate     SE
+    0     0.638  1.286
+    """
+    type = arguments.choose("type", type, ("wle", "mle", "map", "eap", "robust"))
+    refused = {f"ctrl[{key!r}]": 0 for key in ctrl or {} if key not in ("killdupli", "skipcheck")}
+    if type != "robust":
+        fixed = {"theta_start": theta_start is not None, "maxsteps": maxsteps < _STEPS}
+        refused |= {name: 0 for name, given in fixed.items() if given}
+    arguments.refuse(f"PP_4pl(type={type!r})", refused)
+    responses = arguments.dichotomous("respm", respm)
+    bank = _bank(responses.n_items, thres=thres, slopes=slopes, lowerA=lowerA, upperA=upperA)
+    items = Items.logistic(bank["slopes"], bank["thres"], bank["lowerA"], bank["upperA"])
+    mean, variance = (
+        arguments.numbers(name, usual if given is None else given, responses.n_people, "person")
+        for name, given, usual in (("mu", mu, 0.0), ("sigma2", sigma2, 1.0))
+    )
+    if min(variance.min(), H, maxsteps) <= 0:
+        raise InputError("`sigma2`, `H` and `maxsteps` must be positive.")
+    if type == "robust":
+        start = estimate_abilities(responses, items).theta if theta_start is None else theta_start
+        start = arguments.numbers("theta_start", start, responses.n_people, "person", gaps=True)
+        theta, se = _huber(responses, items, start, H, maxsteps, exac)
+    else:
+        theta, se = abilities(responses, items, type, mean, variance)
+    return {
+        "resPP": {"resPP": pd.DataFrame({"estimate": theta, "SE": se})},
+        "type": type,
+        "ipar": bank
+        | {"respm": respm, "thres": np.vstack([np.zeros(items.n_items), bank["thres"]])}
+        | {"mu": mean, "sigma2": variance, "H": H},
+    }
+
+
+def abilities(
+    responses: Responses, items: Items, type: str, mean: Floats, variance: Floats
+) -> Abilities:
+    """PP's ``wle``, ``mle``, ``map`` or ``eap``, given each person's prior."""
+    if type in ("wle", "mle"):
+        theta, se = estimate_abilities(responses, items, method="wle" if type == "wle" else "ml")
+        return Abilities(theta, np.where(np.isfinite(theta), se, np.nan))
+    one_prior = np.ptp(mean) == 0 and np.ptp(variance) == 0
+    sd = np.sqrt(variance)
+    if type == "eap" and one_prior:
+        grid = Grid.normal(mean[0] + sd[0] * _EAP_NODES, mean[:1], variance[:1])
+        return estimate_abilities(responses, items, method="eap", grid=grid)
+    if one_prior:
+        theta = estimate_abilities(responses, items, method="map", prior=(mean[0], sd[0])).theta
+    else:
+        moments = _posterior_moments(responses, items, mean, sd)
+        if type == "eap":
+            return moments
+        theta = _scoring(responses, items, moments.theta, np.inf, mean, 1 / variance, 200, 1e-9)
+    return Abilities(theta, _standard_errors(responses, items, theta))
+
+
+def _bank(n_items: int, **given: Any) -> dict[str, Floats]:
+    thres = arguments.as_floats("thres", given["thres"])
+    if thres.ndim == 2 and len(thres) == 2 and not thres[0].any():
+        given["thres"] = thres[1]  # PP's matrix form starts with a row of zeros.
+    usual = {"slopes": 1.0, "lowerA": 0.0, "upperA": 1.0}
+    bank = {
+        name: arguments.numbers(name, usual.get(name) if value is None else value, n_items, "item")
+        for name, value in given.items()
+    }
+    if not np.all(
+        (bank["lowerA"] >= 0) & (bank["lowerA"] < bank["upperA"]) & (bank["upperA"] <= 1)
+    ):
+        raise InputError("Each item's asymptotes must keep 0 ≤ lower < upper ≤ 1.")
+    return bank
+
+
+def _posterior_moments(responses: Responses, items: Items, mean: Floats, sd: Floats) -> Abilities:
+    """Each person has a prior of their own, on nodes as close as the closest that PP would use."""
+    spacing = sd.min() * np.ptp(_EAP_NODES[:2])
+    nodes = np.arange((mean - 6 * sd).min(), (mean + 6 * sd).max(), spacing)
+    if len(nodes) > 5000:
+        raise InputError("The priors in `mu` and `sigma2` are too unlike. Score them in batches.")
+    grid = Grid.normal(nodes, mean, sd**2)
+    table = curves.log_probabilities(curves.probabilities(items, grid.nodes))
+    likelihood = Likelihood.of(Fragments.of(responses), table, grid, np.arange(len(mean)))
+    first, second = posterior_means(likelihood, np.stack([grid.nodes, grid.nodes**2])).T
+    first = np.where(responses.lengths() > 0, first, np.nan)
+    return Abilities(first, np.sqrt(second - first**2))
+
+
+def _huber(
+    responses: Responses, items: Items, start: Floats, H: float, steps: int, exac: float
+) -> Abilities:
+    theta = _scoring(responses, items, start, H, 0.0, 0.0, steps, exac)
+    return Abilities(theta, _standard_errors(responses, items, theta))
+
+
+def _scoring(
+    responses: Responses,
+    items: Items,
+    theta: Floats,
+    H: float,
+    mean: Floats | float,
+    precision: Floats | float,
+    steps: int,
+    exac: float,
+) -> Floats:
+    """Fisher scoring for the estimators that only PP has: Huber's, and a prior for each person."""
+    for _ in range(steps):
+        score, information = _score_and_information(responses, items, theta, H)
+        step = np.clip((score - precision * (theta - mean)) / (information + precision), -1.0, 1.0)
+        # Where the answers say nothing more, an estimate that still moves has no finite root.
+        astray = information + precision < _FLAT
+        step[astray] = 0.0
+        theta = theta + step
+        if not (unsettled := np.count_nonzero(np.abs(step) >= exac)):
+            break
+    else:
+        warnings.warn(f"{unsettled} estimates still moved after {steps} steps.", stacklevel=4)
+    return np.where(astray, np.copysign(np.inf, theta), theta)
+
+
+def _score_and_information(
+    responses: Responses, items: Items, theta: Floats, H: float
+) -> tuple[Floats, Floats]:
+    """Σ w (x − P) P′ / PQ with Huber's w = min(1, H / |logit|), and Σ P′² / PQ."""
+    person = responses.person()
+    slope, intercept, lower, upper = items.parameters[responses.item].T
+    logit = np.clip(slope * theta[person] + intercept, -30.0, 30.0)
+    core = 1.0 / (1.0 + np.exp(-logit))
+    probability = lower + (upper - lower) * core
+    rise = (upper - lower) * slope * core * (1.0 - core)
+    leverage = rise / (probability * (1.0 - probability))
+    weight = 1.0 / np.maximum(np.abs(logit) / H, 1.0)
+    score = np.bincount(person, weight * (responses.score - probability) * leverage, len(theta))
+    information = np.bincount(person, rise * leverage, len(theta))
+    return score, np.where(information > 0, information, np.nan)
+
+
+def _standard_errors(responses: Responses, items: Items, theta: Floats) -> Floats:
+    information = _score_and_information(responses, items, theta, np.inf)[1]
+    return np.where(np.isfinite(theta), information**-0.5, np.nan)

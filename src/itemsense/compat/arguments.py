@@ -1,0 +1,103 @@
+"""Read arguments as R reads them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemsense.arrays import Floats
+from itemsense.data.responses import Responses
+from itemsense.errors import InputError
+
+
+def refuse(function: str, unsupported: Mapping[str, Any]) -> None:
+    """Raise an error that names the arguments in ``unsupported``, if there are any."""
+    if unsupported:
+        names = ", ".join(f"`{name}`" for name in unsupported)
+        raise InputError(f"{function} does not support {names} here. Leave it out of the call.")
+
+
+def choose(argument: str, value: Any, choices: Sequence[str]) -> str:
+    """The choice that ``value`` spells out or uniquely begins, as in R's ``match.arg``."""
+    begun = [choice for choice in choices if isinstance(value, str) and choice.startswith(value)]
+    if len(begun) == 1 or value in begun:
+        return value if value in begun else begun[0]
+    raise InputError(f"`{argument}` cannot be {value!r}. Choose from {', '.join(choices)}.")
+
+
+def numbers(argument: str, values: Any, length: int, each: str, *, gaps: bool = False) -> Floats:
+    """One number for each item or person; a single number serves for all."""
+    vector = as_floats(argument, values).ravel()
+    if len(vector) not in (1, length):
+        raise InputError(
+            f"`{argument}` has {len(vector)} values. It needs {length}, one for each {each}."
+        )
+    if not gaps and not np.isfinite(vector).all():
+        raise InputError(f"`{argument}` needs a finite number for each {each}.")
+    return np.resize(vector, length) if len(vector) == 1 else vector
+
+
+def as_floats(argument: str, values: Any) -> Floats:
+    """An array of floats, with NaN for every kind of gap."""
+    try:
+        if isinstance(values, pd.DataFrame | pd.Series):
+            return values.to_numpy(dtype=float, na_value=np.nan)
+        return np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"`{argument}` must hold numbers, with NaN for NA: {error}") from error
+
+
+def answer_matrix(argument: str, table: Any) -> Floats:
+    matrix = as_floats(argument, table)
+    if matrix.ndim != 2 or matrix.size == 0:
+        raise InputError(f"`{argument}` needs a row for each person and a column for each item.")
+    return matrix
+
+
+def dichotomous(argument: str, table: Any) -> Responses:
+    """The answers in a matrix or data frame of 0, 1 and NaN."""
+    matrix = answer_matrix(argument, table)
+    unknown = (matrix != 0) & (matrix != 1) & ~np.isnan(matrix)
+    if unknown.any():
+        column = int(unknown.any(axis=0).argmax())
+        name = table.columns[column] if isinstance(table, pd.DataFrame) else column + 1
+        codes = ", ".join(f"{code:g}" for code in np.unique(matrix[unknown[:, column], column])[:5])
+        raise InputError(
+            f"Column {name} of `{argument}` holds {codes}. Recode answers as 0, 1 or NaN."
+        )
+    return Responses.from_matrix(matrix)
+
+
+def factor(argument: str, values: Any, n_people: int) -> pd.Categorical:
+    """R's ``factor``: the levels in use, text sorted as in a dictionary."""
+    column = per_person(argument, values, n_people)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return pd.Categorical(column).remove_unused_categories()
+    labels = pd.Categorical(column)
+    if labels.categories.inferred_type != "string":
+        return labels
+    return labels.reorder_categories(
+        sorted(labels.categories, key=lambda level: (level.casefold(), level.swapcase()))
+    )
+
+
+def per_person(argument: str, values: Any, n_people: int) -> pd.Series:
+    if np.ndim(values) != 1 or len(values) != n_people:
+        raise InputError(f"`{argument}` needs {n_people} values, one for each row of the answers.")
+    return pd.Series(values).reset_index(drop=True)
+
+
+def positions(argument: str, selection: Any, names: Sequence[str]) -> list[int]:
+    """The places, from 0, of items picked by name or by number from 1; ``None`` picks all."""
+    if selection is None:
+        return list(range(len(names)))
+    known: dict[Any, int] = {place + 1: place for place in range(len(names))}
+    known |= {name: place for place, name in enumerate(names)}
+    picked = [selection] if pd.api.types.is_scalar(selection) else list(selection)
+    if not picked or any(item not in known for item in picked):
+        raise InputError(
+            f"`{argument}` has no item {[item for item in picked if item not in known]}. "
+            f"Give item names, or numbers from 1 to {len(names)}."
+        )
+    return [known[item] for item in picked]
