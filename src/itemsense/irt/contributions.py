@@ -249,7 +249,8 @@ def _add_products(
         while size < min(_PEOPLE_PER_PRODUCT, len(people) - begin):
             if form[begin + size] != form[begin]:
                 break
-            _, first, stop = write_posterior(likelihood, people[begin + size], posteriors[size])
+            write_posterior(likelihood, people[begin + size], posteriors[size])
+            first, stop = 0, posteriors.shape[1]
             while posteriors[size, first] < _NEGLIGIBLE_MASS:
                 first += 1
             while posteriors[size, stop - 1] < _NEGLIGIBLE_MASS:

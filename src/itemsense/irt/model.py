@@ -159,8 +159,9 @@ def score_counts(responses: Responses) -> Integers:
 
 
 def _asymptotes(items: Items) -> Flags:
-    columns = np.isin(np.arange(items.parameters.shape[1]), (LOWER, UPPER))
-    return (items.kind == LOGISTIC)[:, None] & columns
+    marked = np.zeros(items.parameters.shape, np.bool_)
+    marked[items.kind == LOGISTIC, LOWER : UPPER + 1] = True
+    return marked
 
 
 def _nodes_for(responses: Responses, items: Items) -> Floats:

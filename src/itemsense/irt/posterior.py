@@ -11,8 +11,8 @@ from itemsense.kernels import in_threads, inlined, kernel, spans
 
 PEOPLE_PER_PIECE = 8192
 
-# Nodes this far below the mode, in log density, hold under 1e-10 of the posterior.
-_NEGLIGIBLE = 23.0
+# A log density this far below the mode's is lost in rounding.
+_NEGLIGIBLE = -40.0
 # Rows of nodes are padded to whole vector registers.
 _LANES = 16
 _NO_WEIGHT = -1e100
@@ -135,10 +135,8 @@ def posterior_means(likelihood: Likelihood, values: Floats) -> Floats:
 
 
 @inlined
-def write_posterior(
-    likelihood: Likelihood, person: int, posterior: Floats
-) -> tuple[float, int, int]:
-    """Fill ``posterior``; return the log marginal likelihood and the span of nodes with mass."""
+def write_posterior(likelihood: Likelihood, person: int, posterior: Floats) -> float:
+    """Fill ``posterior``, and return the person's log marginal likelihood."""
     table, group, n_nodes = likelihood.log_likelihood, likelihood.group[person], len(posterior)
     for node in range(n_nodes):
         posterior[node] = likelihood.log_prior[group, node]
@@ -152,16 +150,24 @@ def write_posterior(
         m0, m1 = max(m0, posterior[node]), max(m1, posterior[node + 1])
         m2, m3 = max(m2, posterior[node + 2]), max(m3, posterior[node + 3])
     mode = max(max(m0, m1), max(m2, m3))
-    first, stop, total = n_nodes, 0, 0.0
+    total = 0.0
     for node in range(n_nodes):
-        log_density, posterior[node] = posterior[node] - mode, 0.0
-        if log_density > -_NEGLIGIBLE:
-            posterior[node] = math.exp(log_density)
-            total += posterior[node]
-            first, stop = min(first, node), node + 1
+        posterior[node] = _relative_density(posterior[node] - mode)
+        total += posterior[node]
     for node in range(n_nodes):
         posterior[node] /= total
-    return mode + math.log(total), first, stop
+    return mode + math.log(total)
+
+
+@inlined
+def _relative_density(below_mode: float) -> float:
+    """exp(x) for x ≤ 0 to within 1e-13, as exp(x / 256)^256: unlike math.exp, it vectorises."""
+    x = max(below_mode, _NEGLIGIBLE) / 256.0
+    tail = 1 / 120 + x * (1 / 720 + x * (1 / 5040 + x / 40320))
+    power = 1.0 + x * (1.0 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * tail))))
+    for _ in range(8):
+        power *= power
+    return power
 
 
 @kernel
@@ -172,7 +178,7 @@ def _count(
     total = 0.0
     for person in people:
         weight, group = weights[person], likelihood.group[person]
-        total += weight * write_posterior(likelihood, person, posterior)[0]
+        total += weight * write_posterior(likelihood, person, posterior)
         for node in range(len(posterior)):
             by_group[group, node] += weight * posterior[node]
         for position in range(likelihood.start[person], likelihood.start[person + 1]):
