@@ -29,7 +29,15 @@ Times = Annotated[
     str | None,
     _text("LABELS", "Time points in order. Without --time, the endings of the items' names."),
 ]
-BankFile = Annotated[Path | None, _text("FILE", "Item parameters: item, a, b, and so on.")]
+BANK = Option("--bank", metavar="FILE", help="Item parameters: item, a, b, and so on.")
+BankFile = Annotated[Path | None, BANK]
+ItemModels = Annotated[
+    str,
+    _text(
+        "MODELS",
+        "rasch, 2pl, 3pl, gpcm or graded. Mix them by score (3pl,graded) or name (3pl,CR*=gpcm).",
+    ),
+]
 
 _READING = {
     "items": (str, "NAMES", "The items: names, globs and FIRST:LAST ranges, comma-separated."),

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,17 @@ class Dataset:
             person=pd.factorize(self.person[at])[0],
             time=self.time[at],
             left_out={**self.left_out, reason: count},
+        )
+
+    def keep_items(self, wanted: Flags) -> "Dataset":
+        """Leave out the other items. Every row stays."""
+        if not wanted.any():
+            raise InputError("No item is left to analyse.")
+        return replace(
+            self,
+            responses=self.responses.select_items(wanted),
+            items=tuple(compress(self.items, wanted)),
+            categories=self.categories[wanted],
         )
 
     def answered(self) -> "Dataset":
