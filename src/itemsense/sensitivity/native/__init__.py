@@ -1,0 +1,1 @@
+"""The native Gibbs sampler of LMLIRT models."""

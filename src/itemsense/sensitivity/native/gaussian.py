@@ -1,0 +1,137 @@
+"""Gaussian evidence about many short vectors at once.
+
+Evidence about x is a likelihood exp(h′x − x′Px/2), kept as the matrix [P h]. Arrays of it have the
+shape (size, size + 1, units), and arrays of vectors (size, units). With the units last, each step
+of a small Cholesky factorisation runs over all of them in vector instructions.
+"""
+
+import math
+
+import numpy as np
+from numpy.random import Generator
+
+from itemsense.arrays import Floats, Integers
+from itemsense.kernels import kernel
+
+
+@kernel
+def eliminate(evidence: Floats, lead: int) -> None:
+    """Integrate out the first ``lead`` coordinates, in place.
+
+    Their rows become [U U⁻ᵀh] with P = U′U, and the block that is left becomes the evidence about
+    the other coordinates.
+    """
+    size, _, units = evidence.shape
+    factor = np.empty(units)
+    for pivot in range(lead):
+        diagonal = evidence[pivot, pivot]
+        for unit in range(units):
+            factor[unit] = 1 / math.sqrt(diagonal[unit])
+        for column in range(pivot, size + 1):
+            entry = evidence[pivot, column]
+            for unit in range(units):
+                entry[unit] *= factor[unit]
+        for row in range(pivot + 1, size):
+            for column in range(pivot + 1, size + 1):
+                _subtract(evidence[row, column], evidence[pivot, row], evidence[pivot, column])
+
+
+@kernel
+def back_substitute(eliminated: Floats, lead: int, vectors: Floats) -> None:
+    """Turn noise in the first ``lead`` coordinates into draws, given the other coordinates."""
+    size, _, units = eliminated.shape
+    for row in range(lead - 1, -1, -1):
+        value, linear, diagonal = vectors[row], eliminated[row, size], eliminated[row, row]
+        for column in range(row + 1, size):
+            _subtract(value, eliminated[row, column], vectors[column])
+        for unit in range(units):
+            value[unit] = (value[unit] + linear[unit]) / diagonal[unit]
+
+
+def draw(posterior: Floats, rng: Generator) -> Floats:
+    """Draw each unit's vector from N(P⁻¹h, P⁻¹). The argument is used up."""
+    size, _, units = posterior.shape
+    vectors = rng.standard_normal((size, units))
+    eliminate(posterior, size)
+    back_substitute(posterior, size, vectors)
+    return vectors
+
+
+@kernel
+def add_prior(evidence: Floats, precision: Floats) -> None:
+    """Multiply by N(0, precision⁻¹), with one precision for each of equally long runs of units."""
+    groups, size, _ = precision.shape
+    members = evidence.shape[2] // groups
+    for row in range(size):
+        for column in range(size):
+            for group in range(groups):
+                entry = evidence[row, column, group * members : (group + 1) * members]
+                value = precision[group, row, column]
+                for member in range(members):
+                    entry[member] += value
+
+
+@kernel
+def recentre(evidence: Floats, origin: Floats) -> None:
+    """Turn evidence about x into evidence about x − origin."""
+    size = len(origin)
+    for row in range(size):
+        for column in range(size):
+            _subtract(evidence[row, size], evidence[row, column], origin[column])
+
+
+def blur(evidence: Floats, precision: Floats) -> Floats:
+    """Turn evidence about m + e into evidence about m, where e ~ N(0, precision⁻¹) is unknown."""
+    size, _, units = evidence.shape
+    joint = np.empty((2 * size, 2 * size + 1, units))
+    joint[:size, :size] = joint[size:, :size] = evidence[:, :size]
+    joint[:size, size:] = joint[size:, size:] = evidence
+    add_prior(joint, precision)
+    eliminate(joint, size)
+    return joint[size:, size:].copy()
+
+
+@kernel
+def about_changes(weight: Floats, linear: Floats) -> Floats:
+    """Turn independent evidence about the level at each time into evidence about its changes."""
+    times, units = weight.shape
+    evidence = np.zeros((times, times + 1, units))
+    for time in range(times):
+        for row in range(time + 1):
+            for column in range(time + 1):
+                for unit in range(units):
+                    evidence[row, column, unit] += weight[time, unit]
+            for unit in range(units):
+                evidence[row, times, unit] += linear[time, unit]
+    return evidence
+
+
+@kernel
+def pool(evidence: Floats, coordinate: Integers, predictor: Floats) -> Floats:
+    """Evidence about each group's regression coefficients, from evidence about its members.
+
+    ``evidence`` is (size, size + 1, groups, members). Coefficient j adds ``predictor[j]`` times
+    itself to coordinate ``coordinate[j]`` of the members.
+    """
+    size, _, groups, members = evidence.shape
+    terms = len(coordinate)
+    pooled = np.empty((terms, terms + 1, groups))
+    for row in range(terms):
+        for column in range(row, terms + 1):
+            is_linear = column == terms
+            entry = evidence[coordinate[row], size if is_linear else coordinate[column]]
+            for group in range(groups):
+                total = 0.0
+                for member in range(members):
+                    other = 1.0 if is_linear else predictor[column, member]
+                    total += entry[group, member] * predictor[row, member] * other
+                pooled[row, column, group] = total
+                if not is_linear:
+                    pooled[column, row, group] = total
+    return pooled
+
+
+@kernel
+def _subtract(target: Floats, first: Floats, second: Floats) -> None:
+    for unit in range(len(target)):
+        target[unit] -= first[unit] * second[unit]
