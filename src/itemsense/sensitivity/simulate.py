@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from itemsense.arrays import Flags, Floats, Integers
 from itemsense.errors import InputError
+from itemsense.sensitivity.model import Design
 
 # The (common, unique) variance of the classes' change on an item of each of the paper's sets.
 _SET_VARIANCES = {"A": (0.95, 0.05), "B": (0.0, 1.0), "C": (0.0, 0.0)}
@@ -56,11 +57,14 @@ class SimulatedStudy:
         the initial difficulty. Variances include what covariates explain.
     items
         The names of the item columns.
+    design
+        The same answers as the engines take them, with the covariates standardised.
     """
 
     data: pd.DataFrame
     truth: pd.DataFrame
     items: list[str]
+    design: Design
 
 
 def item_sets(*, a: int = 0, b: int = 0, c: int = 0, times: int = 2) -> ItemParameters:
@@ -152,7 +156,9 @@ def simulate_sensitivity(
         for measure, (population, realised) in truth.items()
     )
     data = _frame(answers, absent, cluster, values, labels, names)
-    return SimulatedStudy(data, table.reset_index(), names)
+    return SimulatedStudy(
+        data, table.reset_index(), names, _design(answers, absent, cluster, values)
+    )
 
 
 def _checked_items(items: ItemParameters) -> tuple[Floats, Floats, Floats, list[str]]:
@@ -182,10 +188,13 @@ def _checked_covariates(
     columns = pd.Index(["student", "class", "time", *covariates, *names])
     if columns.has_duplicates:
         raise InputError(f"The column name {columns[columns.duplicated()][0]!r} is used twice.")
-    return {
+    checked = {
         name: _spread(values, (classes,), f"The covariate {name!r}")
         for name, values in covariates.items()
     }
+    if constant := [name for name, values in checked.items() if np.ptp(values) == 0]:
+        raise InputError(f"The covariate {constant[0]!r} must differ between classes.")
+    return checked
 
 
 def _explained_gain(
@@ -278,3 +287,20 @@ def _frame(
         for k, name in enumerate(names)
     }
     return pd.DataFrame(columns)
+
+
+def _design(
+    answers: Integers, absent: Flags, cluster: Integers, covariates: dict[str, Floats]
+) -> Design:
+    student, time, item = np.nonzero(~absent)
+    standardised = [(values - values.mean()) / values.std() for values in covariates.values()]
+    return Design.from_answers(
+        student,
+        time,
+        item,
+        answers[~absent],
+        cluster=cluster,
+        n_times=answers.shape[1],
+        n_items=answers.shape[2],
+        covariates=np.column_stack(standardised) if covariates else None,
+    )

@@ -9,7 +9,7 @@ import pytest
 
 from itemsense.errors import InputError, MissingExtraError
 from itemsense.sensitivity.jags import runner
-from itemsense.sensitivity.jags.runner import JagsModel, run_chains, seeded
+from itemsense.sensitivity.jags.runner import Chains, JagsModel, seeded
 
 MEANS = JagsModel(
     """model {
@@ -18,39 +18,36 @@ MEANS = JagsModel(
     {"y": [[0, 2, 4], [6, 8, np.nan]], "spare": 1},
 )
 ENDLESS = """
-    from itemsense.sensitivity.jags.runner import JagsModel, run_chains, seeded
+    from itemsense.sensitivity.jags.runner import Chains, JagsModel, seeded
 
     model = JagsModel("model { x ~ dnorm(0, 1) }", {})
-    report = lambda done, total: print(done, flush=True)
-    run_chains(model, seeded([{}, {}], 1), {}, iterations=10**12, workers=2, progress=report)
+    report = lambda iterations: print(iterations, flush=True)
+    Chains(model, seeded([{}, {}], 1), workers=2, progress=report).update(10**12)
 """
 
 
 def test_draws_follow_the_known_posterior_in_the_shape_of_the_node():
     seen = []
-    [chain] = run_chains(
-        MEANS,
-        seeded([{}], 1),
-        {"mu": 1, "y": 10},
-        iterations=10_000,
-        adapt=5,
-        burn_in=7,
-        progress=lambda done, total: seen.append((done, total)),
-    )
-    np.testing.assert_allclose(chain.draws["mu"].mean(axis=0), [[0, 1, 2], [3, 4, 0]], atol=0.04)
-    assert chain.draws["y"].shape == (1000, 2, 3)
-    assert chain.unused == ["spare"]
-    assert seen[-1] == (10_012, 10_012)
+    with Chains(MEANS, seeded([{}], 1), progress=seen.append) as chains:
+        chains.adapt(5)
+        chains.update(7)
+        draws = chains.sample(10_000, {"mu": 1, "y": 10})
+    np.testing.assert_allclose(draws["mu"][0].mean(axis=0), [[0, 1, 2], [3, 4, 0]], atol=0.04)
+    assert draws["y"].shape == (1, 1000, 2, 3)
+    assert chains.unused == ["spare"]
+    assert sum(seen) == 10_012
 
 
 def test_a_seed_fixes_chains_whatever_the_workers_and_a_state_extends_them():
-    starts = seeded([{}, {}], 2)
-    whole = run_chains(MEANS, starts, {"mu": 1}, iterations=20, workers=2)
-    first = run_chains(MEANS, starts, {"mu": 1}, iterations=8, workers=1)
-    [rest] = run_chains(MEANS, [first[1].state], {"mu": 1}, iterations=12)
-    joined = np.concatenate([first[1].draws["mu"], rest.draws["mu"]])
-    np.testing.assert_array_equal(joined, whole[1].draws["mu"])
-    assert not np.allclose(whole[0].draws["mu"], whole[1].draws["mu"])
+    with Chains(MEANS, seeded([{}, {}], 2), workers=2) as chains:
+        whole = chains.sample(20, {"mu": 1})["mu"]
+    with Chains(MEANS, seeded([{}, {}], 2), workers=1) as chains:
+        first = chains.sample(8, {"mu": 1})["mu"]
+        states = chains.states()
+    with Chains(MEANS, states) as chains:
+        rest = chains.sample(12, {"mu": 1})["mu"]
+    np.testing.assert_array_equal(np.concatenate([first, rest], axis=1), whole)
+    assert not np.allclose(whole[0], whole[1])
 
 
 @pytest.mark.parametrize(
@@ -59,28 +56,29 @@ def test_a_seed_fixes_chains_whatever_the_workers_and_a_state_extends_them():
         (JagsModel("model {\n x ~ ~ }", {}), "line 2"),
         (JagsModel("model { z ~ dnorm(0, 1) }", {}), "Variable x not found"),
         (JagsModel("model { x ~ dnorm(m, 1) }", {"m": "high"}), "'m'"),
+        (JagsModel("model { x ~ dnorm(0, 1) }", {}, ("gml",)), "gml"),
     ],
 )
-def test_a_faulty_model_is_refused_with_the_cause(model, cause):
+def test_a_faulty_model_is_refused_with_the_cause_and_leaves_no_process(model, cause):
+    others = psutil.Process().children()
     with pytest.raises(InputError, match=cause):
-        run_chains(model, seeded([{}], 1), {"x": 1}, iterations=1)
+        Chains(model, seeded([{}], 1)).sample(1, {"x": 1})
+    assert set(psutil.Process().children()) <= set(others)
 
 
 def test_a_chain_that_dies_is_reported():
     others = set(psutil.Process().children())
-
-    def kill_the_chain(done, total):
-        for child in set(psutil.Process().children()) - others:
-            child.kill()
-
+    chains = Chains(MEANS, seeded([{}], 1))
+    [chain] = set(psutil.Process().children()) - others
+    chain.kill()
     with pytest.raises(RuntimeError, match="died in chain 1"):
-        run_chains(MEANS, seeded([{}], 1), {}, iterations=10**12, progress=kill_the_chain)
+        chains.update(1)
 
 
 def test_a_missing_extra_gives_its_install_line(monkeypatch):
     monkeypatch.setattr(runner, "find_spec", lambda name: None)
     with pytest.raises(MissingExtraError, match=r"itemsense\[jags\]"):
-        run_chains(MEANS, seeded([{}], 1), {"mu": 1}, iterations=1)
+        Chains(MEANS, seeded([{}], 1))
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

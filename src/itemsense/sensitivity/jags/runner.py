@@ -4,65 +4,43 @@ import os
 import pickle
 import subprocess
 import sys
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
-from queue import SimpleQueue
 from tempfile import TemporaryFile
-from threading import Thread
-from typing import IO, Any
+from threading import Lock
+from typing import IO, Any, Self, cast
 
 import numpy as np
 
 from itemsense.arrays import Floats
 from itemsense.errors import InputError, MissingExtraError
 
+# Numbers or arrays by their name in the model. NaN is JAGS's NA.
 Values = Mapping[str, Any]
-"""Numbers or arrays by their name in the model. NaN is JAGS's NA."""
 
-_GENERATOR = "base::Mersenne-Twister"
-_WORKER = Path(__file__).with_name("worker.py")
+GENERATOR = "base::Mersenne-Twister"
 
 
 @dataclass(frozen=True)
 class JagsModel:
-    """A model's text, its data, and the JAGS modules that it needs beside the standard ones."""
+    """A model's text and data, with the modules to load and the samplers to turn on or off."""
 
     code: str
     data: Values
     modules: tuple[str, ...] = ()
+    factories: Mapping[str, bool] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Chain:
-    """What one chain returns.
-
-    Attributes
-    ----------
-    draws
-        By monitored node: the draws first, then the node's own dimensions.
-    state
-        The last value of every unknown, and the generator's state. As a start, it extends the
-        chain.
-    unused
-        Names in the data or the start that the model does not have.
-    """
-
-    draws: dict[str, Floats]
-    state: dict[str, Any]
-    unused: list[str]
-
-
-def seeded(starts: Sequence[Values], seed: int | np.random.SeedSequence | None) -> list[Values]:
-    """Give each start a generator and a seed of its own, where it names none."""
+def seeded(starts: Sequence[Values], seed: int | np.random.Generator | None) -> list[Values]:
+    """Give each start a generator and a seed of its own, where it has none."""
     seeds = np.random.default_rng(seed).choice(2**31 - 1, size=len(starts), replace=False) + 1
     return [
-        {".RNG.name": _GENERATOR}
-        | ({} if ".RNG.state" in start else {".RNG.seed": own})
-        | {**start}
+        {".RNG.name": GENERATOR} | ({} if ".RNG.state" in start else {".RNG.seed": own}) | {**start}
         for start, own in zip(starts, seeds.tolist(), strict=True)
     ]
 
@@ -75,71 +53,154 @@ def require_jags() -> None:
         )
 
 
-def run_chains(
-    model: JagsModel,
-    starts: Sequence[Values],
-    monitors: Mapping[str, int],
-    *,
-    iterations: int,
-    adapt: int = 0,
-    burn_in: int = 0,
-    workers: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
-) -> list[Chain]:
-    """Run a chain from each start. The starts alone fix the result, whatever the workers.
+class Chains:
+    """A running chain for each start. The starts alone fix the draws, whatever the workers.
+
+    Any error or interruption ends all the chains.
 
     Parameters
     ----------
+    model
+        What to sample.
     starts
-        From `seeded`, or the states of earlier chains.
-    monitors
-        The nodes to record, each with its thinning interval.
-    iterations, adapt, burn_in
-        The iterations that are recorded, after those that tune the samplers and those discarded.
+        From `seeded`, or the `states` of earlier chains, which these then extend.
     workers
         How many chains run at once; by default one for each core.
     progress
-        Called with the iterations done, over all chains, and their total.
+        Called with the number of iterations that some chain has just done.
+
+    Attributes
+    ----------
+    unused
+        Names in the data or the starts that the model does not have.
 
     Examples
     --------
     >>> coin = JagsModel("model { heads ~ dbin(p, 10); p ~ dbeta(1, 1) }", {"heads": 7})
-    >>> [chain] = run_chains(coin, seeded([{}], 1), {"p": 1}, iterations=20_000)
-    >>> round(float(chain.draws["p"].mean()), 1)
-    0.7
+    >>> with Chains(coin, seeded([{}, {}], 1)) as chains:
+    ...     draws = chains.sample(5000, {"p": 1})
+    >>> draws["p"].shape, round(float(draws["p"].mean()), 1)
+    ((2, 5000, 1), 0.7)
     """
-    require_jags()
-    job = {
-        "code": model.code,
-        "data": _numeric(model.data),
-        "modules": model.modules,
-        "monitors": dict(monitors),
-        "adapt": adapt,
-        "burn_in": burn_in,
-        "iterations": iterations,
-    }
-    waiting = deque(enumerate([job | {"start": _numeric(start)} for start in starts]))
-    messages: SimpleQueue[tuple[int, str, Any]] = SimpleQueue()
-    chains: dict[int, Chain] = {}
-    done, running = 0, 0
-    with ExitStack() as processes:
-        while len(chains) < len(starts):
-            while waiting and running < (workers or os.cpu_count() or 1):
-                processes.enter_context(_started(*waiting.popleft(), messages))
-                running += 1
-            number, kind, content = messages.get()
-            if kind == "progress":
-                done += content
-                if progress:
-                    progress(done, len(starts) * (adapt + burn_in + iterations))
-            elif kind == "done":
-                chains[number] = Chain(**content)
-                running -= 1
-            elif kind == "refused":
-                raise InputError(f"JAGS could not run chain {number + 1}: {content}")
-            else:
-                raise RuntimeError(f"JAGS died in chain {number + 1}. {content}")
-    return [chains[number] for number in range(len(starts))]
+
+    def __init__(
+        self,
+        model: JagsModel,
+        starts: Sequence[Values],
+        *,
+        workers: int | None = None,
+        progress: Callable[[int], None] | None = None,
+    ) -> None:
+        require_jags()
+        common = (model.code, model.modules, dict(model.factories), _numeric(model.data))
+        arguments = [(*common, _numeric(start)) for start in starts]
+        self._workers = workers or os.cpu_count()
+        self._progress = progress
+        self._reporting = Lock()
+        self._processes: list[_Process] = []
+        self.close = weakref.finalize(self, _end, self._processes)
+        self._processes.extend(_Process(number + 1) for number in range(len(starts)))
+        self.unused = sorted(set().union(*self._ask_each("compile", arguments)))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def adapt(self, iterations: int) -> None:
+        """Tune the samplers, if any of them can be tuned."""
+        self._ask("adapt", iterations)
+
+    def update(self, iterations: int) -> None:
+        """Run on and keep nothing. Samplers go on tuning themselves until the first `sample`."""
+        self._ask("update", iterations)
+
+    def sample(self, iterations: int, monitors: Mapping[str, int]) -> dict[str, Floats]:
+        """Record nodes as (chain, draw, ...), each with its own thinning interval.
+
+        The first iteration is always recorded. A scalar node has a last axis of length one.
+        """
+        traces = self._ask("sample", iterations, dict(monitors))
+        return {name: np.stack([trace[name] for trace in traces]) for name in monitors}
+
+    def states(self) -> list[dict[str, Any]]:
+        """The last value of every unknown, and the generator's state, of each chain."""
+        return self._ask("state")
+
+    def _ask(self, method: str, *arguments: Any) -> list[Any]:
+        return self._ask_each(method, [arguments] * len(self._processes))
+
+    def _ask_each(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
+        with ThreadPoolExecutor(self._workers) as pool:
+            try:
+                answers = [
+                    pool.submit(process.ask, (method, own), self._report)
+                    for process, own in zip(self._processes, arguments, strict=True)
+                ]
+                for answer in as_completed(answers):
+                    answer.result()
+            except BaseException:
+                self.close()  # which frees the threads that the pool waits for
+                raise
+        return [answer.result() for answer in answers]
+
+    def _report(self, iterations: int) -> None:
+        if self._progress:
+            with self._reporting:
+                self._progress(iterations)
+
+
+class _Process:
+    """The caller's end of one worker."""
+
+    def __init__(self, number: int) -> None:
+        self._number = number
+        self._log = TemporaryFile()  # noqa: SIM115 (closed by `end`)
+        # -P keeps the worker's folder off its path; PYTHONPATH gives it the caller's libraries.
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=os.environ
+            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # Ctrl-C reaches the caller alone, which ends the chains
+        )
+        self._requests = cast(IO[bytes], self._process.stdin)
+        self._messages = cast(IO[bytes], self._process.stdout)
+
+    def ask(self, request: tuple[str, Any], report: Callable[[int], None]) -> Any:
+        try:
+            pickle.dump(request, self._requests)
+            self._requests.flush()
+            while (message := pickle.load(self._messages))[0] == "progress":
+                report(message[1])
+        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
+            self._process.kill()
+            status = self._process.wait()
+            self._log.seek(0)
+            output = self._log.read().decode(errors="replace").strip()
+            raise RuntimeError(
+                f"JAGS died in chain {self._number}, with exit status {status}. {output}"
+            ) from None
+        kind, content = message
+        if kind == "refused":
+            raise InputError(f"JAGS could not run chain {self._number}: {content}")
+        return content
+
+    def end(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        with suppress(BrokenPipeError):  # a request that was cut short
+            self._requests.close()
+        self._messages.close()
+        self._log.close()
+
+
+def _end(processes: list[_Process]) -> None:
+    for process in processes:
+        process.end()
 
 
 def _numeric(values: Values) -> dict[str, Any]:
@@ -152,55 +213,3 @@ def _numeric(values: Values) -> dict[str, Any]:
         except (TypeError, ValueError):
             raise InputError(f"JAGS takes only numbers, and {name!r} holds others.") from None
     return converted
-
-
-@contextmanager
-def _started(number: int, job: dict[str, Any], messages: SimpleQueue[Any]) -> Iterator[None]:
-    """Run a chain's process, and end it on the way out, however that comes about."""
-    # -P keeps the worker's folder off its path; PYTHONPATH gives it the caller's libraries.
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-        "OPENBLAS_NUM_THREADS": "1",
-    }
-    with (
-        TemporaryFile() as log,
-        subprocess.Popen(
-            [sys.executable, "-P", str(_WORKER)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            env=environment,
-            start_new_session=True,  # Ctrl-C reaches the caller alone, which ends the chains
-        ) as process,
-    ):
-        relay = Thread(target=_relay, args=(number, job, process, log, messages), daemon=True)
-        relay.start()
-        try:
-            yield
-        finally:
-            process.kill()
-            relay.join()
-
-
-def _relay(
-    number: int,
-    job: dict[str, Any],
-    process: "subprocess.Popen[bytes]",
-    log: IO[bytes],
-    messages: SimpleQueue[Any],
-) -> None:
-    """Hand a process its job, and pass its messages on until the last."""
-    assert process.stdin
-    assert process.stdout
-    with suppress(OSError, EOFError, pickle.UnpicklingError):
-        with process.stdin:
-            pickle.dump(job, process.stdin)
-        while True:
-            kind, content = pickle.load(process.stdout)
-            messages.put((number, kind, content))
-            if kind != "progress":
-                return
-    status = process.wait()
-    log.seek(0)
-    output = log.read().decode(errors="replace").strip()
-    messages.put((number, "died", f"Its exit status was {status}. {output}"))

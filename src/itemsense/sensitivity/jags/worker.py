@@ -1,16 +1,17 @@
 """One JAGS chain, as a program of its own.
 
-It reads a job on standard input and writes ``(kind, content)`` messages to standard output:
-"progress" now and then, and last "done" or "refused". A process for each chain keeps JAGS's global
-modules, and its crashes, away from the caller. Unlike `multiprocessing`, a program never imports
-the caller's script again, so that script needs no ``__main__`` guard.
+It reads ``(method, arguments)`` requests on standard input until that closes. It answers each on
+standard output with ``(kind, content)`` messages: "progress" now and then, and last "done" or
+"refused". A process for each chain keeps JAGS's global modules, and its crashes, away from the
+caller. Unlike `multiprocessing`, a program never imports the caller's script again, so that script
+needs no ``__main__`` guard.
 """
 
 import os
 import pickle
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
@@ -21,82 +22,87 @@ import numpy as np
 _REPORT_SECONDS = 0.25
 
 
-def _run_chain(job: dict[str, Any], report: Callable[[int], None]) -> dict[str, Any]:
-    from pyjags.console import DUMP_PARAMETERS
+class _Chain:
+    """The requests that a worker serves, on pyjags's console."""
 
-    console, unused = _compiled(job)
-    # As in rjags, a model whose samplers need no tuning skips the adaptive phase.
-    if console.isAdapting():
-        _update(console, job["adapt"], report)
-        console.adaptOff()
-    else:
-        report(job["adapt"])
-    _update(console, job["burn_in"], report)
-    for name, thin in job["monitors"].items():
-        console.setMonitor(name, thin, "trace")
-    _update(console, job["iterations"], report)
-    traces = console.dumpMonitors("trace", False)
-    return {
-        "draws": {name: np.moveaxis(_from_jags(traces[name])[..., 0], -1, 0) for name in traces},
-        "state": {
-            name: value if isinstance(value, str) else _from_jags(value)
-            for name, value in console.dumpState(DUMP_PARAMETERS, 1).items()
-        },
-        "unused": unused,
-    }
+    def __init__(self, jags: Any, report: Callable[[int], None]) -> None:
+        self._jags = jags
+        self._console = jags.console.Console()
+        self._report = report
+
+    def compile(
+        self,
+        code: str,
+        modules: Sequence[str],
+        factories: Mapping[str, bool],
+        data: dict[str, Any],
+        start: dict[str, Any],
+    ) -> list[str]:
+        """Get ready to sample, and return the given names that the model does not have."""
+        console = self._console
+        for module in ("basemod", "bugs", *modules):
+            self._jags.load_module(module)
+        for factory, active in factories.items():
+            console.setFactoryActive(factory, self._jags.console.SAMPLER_FACTORY, active)
+        with TemporaryDirectory() as folder:
+            model = Path(folder, "model.bug")
+            model.write_text(code, encoding="utf-8")
+            console.checkModel(str(model))
+        known = {*console.variableNames(), ".RNG.seed", ".RNG.state"}
+        console.compile(self._to_jags(data, known), 1, True)
+        console.setRNGname(start.pop(".RNG.name"), 1)
+        console.setParameters(self._to_jags(start, known), 1)
+        console.initialize()
+        return [name for name in (*data, *start) if name not in known]
+
+    def adapt(self, iterations: int) -> None:
+        # As in rjags, a model whose samplers need no tuning skips the adaptive phase.
+        if self._console.isAdapting():
+            self.update(iterations)
+        else:
+            self._report(iterations)
+
+    def update(self, iterations: int) -> None:
+        """Update in steps that grow until one takes a noticeable time."""
+        step = 1
+        while iterations > 0:
+            step = min(step, iterations)
+            started = time.monotonic()
+            self._console.update(step)
+            self._report(step)
+            iterations -= step
+            if time.monotonic() - started < _REPORT_SECONDS:
+                step *= 2
+
+    def sample(self, iterations: int, monitors: Mapping[str, int]) -> dict[str, Any]:
+        self._console.adaptOff()
+        for name, thin in monitors.items():
+            self._console.setMonitor(name, thin, "trace")
+        self.update(iterations)
+        traces = self._from_jags(self._console.dumpMonitors("trace", False))
+        for name in monitors:
+            self._console.clearMonitor(name, "trace")
+        return {name: np.moveaxis(trace[..., 0], -1, 0) for name, trace in traces.items()}
+
+    def state(self) -> dict[str, Any]:
+        return self._from_jags(self._console.dumpState(self._jags.console.DUMP_PARAMETERS, 1))
+
+    def _to_jags(self, values: Mapping[str, Any], known: set[str]) -> dict[str, Any]:
+        return {
+            name: np.where(np.isnan(value), self._console.na(), value)
+            for name, value in values.items()
+            if name in known and value.size
+        }
+
+    def _from_jags(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        missing = self._console.na()
+        return {
+            name: value if isinstance(value, str) else np.where(value == missing, np.nan, value)
+            for name, value in values.items()
+        }
 
 
-def _compiled(job: dict[str, Any]) -> tuple[Any, list[str]]:
-    """A console that is ready to sample, and the given names that the model does not have."""
-    from pyjags import load_module
-    from pyjags.console import Console
-
-    for module in ("basemod", "bugs", *job["modules"]):
-        load_module(module)
-    console = Console()
-    with TemporaryDirectory() as folder:
-        model = Path(folder, "model.bug")
-        model.write_text(job["code"], encoding="utf-8")
-        console.checkModel(str(model))
-    known = {*console.variableNames(), ".RNG.seed", ".RNG.state"}
-    start = dict(job["start"])
-    console.compile(_to_jags(job["data"], known), 1, True)
-    console.setRNGname(start.pop(".RNG.name"), 1)
-    console.setParameters(_to_jags(start, known), 1)
-    console.initialize()
-    return console, [name for name in (*job["data"], *start) if name not in known]
-
-
-def _update(console: Any, iterations: int, report: Callable[[int], None]) -> None:
-    """Update in steps that grow until one takes a noticeable time."""
-    step = 1
-    while iterations > 0:
-        step = min(step, iterations)
-        started = time.monotonic()
-        console.update(step)
-        report(step)
-        iterations -= step
-        if time.monotonic() - started < _REPORT_SECONDS:
-            step *= 2
-
-
-def _to_jags(values: Mapping[str, Any], known: set[str]) -> dict[str, Any]:
-    from pyjags.console import Console
-
-    return {
-        name: np.where(np.isnan(value), Console.na(), value)
-        for name, value in values.items()
-        if name in known and value.size
-    }
-
-
-def _from_jags(value: Any) -> Any:
-    from pyjags.console import Console
-
-    return np.where(value == Console.na(), np.nan, value)
-
-
-def _main() -> None:
+def _serve() -> None:
     # Messages get a channel of their own, so that nothing JAGS prints can garble them.
     channel = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -108,13 +114,18 @@ def _main() -> None:
 
     # pyjags imports ArviZ for helpers that a chain never calls: most of the start-up time.
     sys.modules["arviz"] = ModuleType("arviz")
-    from pyjags.console import JagsError
+    import pyjags
 
-    try:
-        send("done", _run_chain(pickle.load(sys.stdin.buffer), lambda n: send("progress", n)))
-    except JagsError as error:
-        send("refused", str(error).strip())
+    chain = _Chain(pyjags, lambda iterations: send("progress", iterations))
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        method, arguments = pickle.load(sys.stdin.buffer)
+        try:
+            answer = getattr(chain, method)(*arguments)
+        except (pyjags.console.JagsError, OSError) as error:  # OSError: an unknown module
+            send("refused", " ".join(str(error).split()))
+        else:
+            send("done", answer)
 
 
 if __name__ == "__main__":
-    _main()
+    _serve()
