@@ -1,0 +1,93 @@
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from benchmarks.engine_distance import distances, quantities
+from itemsense.sensitivity.draws import logits, pick
+from itemsense.sensitivity.jags.engine import JagsEngine
+from itemsense.sensitivity.model import Identification, Model, Priors
+from itemsense.sensitivity.native.engine import NativeEngine
+from itemsense.sensitivity.simulate import Booklets, item_sets, simulate_sensitivity
+
+# Unlike each other and the defaults, so that a prior in the wrong place shows.
+PRIORS = Priors(
+    slope_sd=0.3,
+    wishart_scale=0.6,
+    item_scale=0.8,
+    class_scale=0.5,
+    student_scale=1.4,
+    loading_scale=0.25,
+)
+
+
+def small_design(times=2, classes=True, covariates=None, booklets=None):
+    design = simulate_sensitivity(
+        item_sets(a=2, b=1, c=1, times=times),
+        students=48,
+        classes=8,
+        covariates=covariates,
+        booklets=booklets,
+        seed=1,
+    ).design
+    alone = {"cluster": np.zeros_like(design.cluster), "covariates": np.empty((1, 0))}
+    return design if classes else design._replace(**alone)
+
+
+def posterior(engine, model, thin):
+    """The parameters, and the logits of some answers, which test the latent effects."""
+    with closing(engine(model, 1, 1, None)) as chains:
+        chains.warm_up(200)
+        draws, latents = chains.advance(1000, thin)
+    fitted = [
+        logits(model.design, pick(draws, 0, 10 * number), pick(latents, 0, number))[::50]
+        for number in range(100)
+    ]
+    return quantities(draws) | {"logit": np.array([fitted])}
+
+
+def largest_distance(first, second):
+    return max(abs(distances(first[name], second[name])).max(initial=0) for name in first)
+
+
+ARM = {"arm": np.arange(8) % 2}
+
+
+@pytest.mark.parametrize(
+    ("kind", "identification", "design"),
+    [
+        ("paper", ("absolute", "absolute"), {"times": 3, "booklets": Booklets(4, 3)}),
+        ("paper", ("relative", "relative"), {"covariates": ARM}),
+        ("paper", ("absolute", "relative"), {"times": 1}),
+        ("paper", ("relative", "absolute"), {"classes": False}),
+        ("loadings", (), {"covariates": ARM}),
+        ("loadings", (), {"times": 1}),
+        ("loadings", (), {"classes": False}),
+    ],
+)
+def test_jags_and_the_native_sampler_agree_within_monte_carlo_error(kind, identification, design):
+    model = Model(small_design(**design), kind, Identification(*identification), PRIORS)
+    jags, native = posterior(JagsEngine, model, 3), posterior(NativeEngine, model, 1)
+    assert {name: jags[name].shape for name in jags} == {n: native[n].shape for n in native}
+    assert largest_distance(jags, native) < 4.5
+
+
+def test_the_comparison_notices_another_prior():
+    design = small_design(times=1)
+    jags = posterior(JagsEngine, Model(design, "paper"), 3)
+    native = posterior(NativeEngine, Model(design, "paper", priors=PRIORS), 1)
+    assert largest_distance(jags, native) > 4.5
+
+
+@pytest.mark.parametrize("kind", ["paper", "loadings"])
+def test_chains_differ_and_go_on_from_their_state(kind):
+    model = Model(small_design(), kind)
+    with closing(JagsEngine(model, 2, 1, None)) as engine:
+        engine.warm_up(5)
+        state = engine.state()
+        unbroken, _ = engine.advance(10, 2)
+    with closing(JagsEngine(model, 2, 1, state)) as engine:
+        resumed, _ = engine.advance(10, 2)
+    assert all(values.dtype == float for values in state.values())
+    np.testing.assert_allclose(resumed.item_covariance, unbroken.item_covariance, atol=1e-9)
+    assert not np.allclose(*unbroken.item_mean)
