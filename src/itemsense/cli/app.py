@@ -1,6 +1,7 @@
 """The ``itemsense`` command."""
 
 import signal
+import sys
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
@@ -86,4 +87,6 @@ for _name, _tables in COMMANDS.items():
 def main() -> None:
     """Run the command line. A request to terminate cleans up as Ctrl-C does."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A label that the terminal cannot show must not fail a finished run.
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     app()

@@ -6,14 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute
+import pyarrow.compute as pc
 from scipy import sparse
 
-from itemsense.arrays import Integers
+from itemsense.arrays import Flags, Floats, Integers
 from itemsense.data.files import Source
 from itemsense.data.limits import LIMITS, check_limit
 from itemsense.data.names import as_label, listing
 from itemsense.errors import InputError
+from itemsense.kernels import kernel
+
+_SMALL = 1000  # whole numbers below this are sorted out without hashing or text
+_ROWS_IN_CACHE = 1024
 
 
 class Answers(NamedTuple):
@@ -43,7 +47,7 @@ class _Vocabulary(dict[str, int]):
 
     def encode(self, values: Any) -> Integers:
         index, distinct = pd.factorize(values)
-        return self.numbers(distinct.tolist()).take(index)
+        return self.numbers(distinct.tolist())[index]
 
 
 def collect_wide(source: Source, items: list[str]) -> Answers:
@@ -53,7 +57,7 @@ def collect_wide(source: Source, items: list[str]) -> Answers:
     others = [name for name in source.columns if name not in chosen]
     parts, rows, n_answers = [], [], 0
     for block in source.blocks:
-        parts.append(_filled_cells(block[items], codes).tocsr())
+        parts.append(_filled_cells(block[items], codes))
         rows.append(block[others].copy())
         n_answers += parts[-1].nnz
         check_limit("answers", n_answers)
@@ -61,27 +65,54 @@ def collect_wide(source: Source, items: list[str]) -> Answers:
     return Answers(cells, list(codes), items, source.finish(pd.concat(rows, ignore_index=True)))
 
 
-def _filled_cells(block: pd.DataFrame, codes: _Vocabulary) -> sparse.csc_array:
-    n_rows, n_items = block.shape
-    if all(dtype.kind in "fiub" for dtype in block.dtypes):
-        flat = block.to_numpy(np.float64).ravel(order="F")
-        at = np.flatnonzero(flat == flat)
-        start = np.searchsorted(at, np.arange(n_items + 1) * n_rows)
-        values = codes.encode(flat.take(at))
-        row = at.astype(np.int32) % np.int32(n_rows)
-    else:
-        columns = [_as_text(column) for _, column in block.items()]
-        filled = [pa.compute.indices_nonzero(column.is_valid()) for column in columns]
-        start = np.cumsum([0, *map(len, filled)])
-        given = pa.chunked_array([c.take(at) for c, at in zip(columns, filled, strict=True)])
-        values = codes.encode(given.to_pandas())
-        row = pa.chunked_array(filled).to_numpy().astype(np.int32)
-    return sparse.csc_array((values, row, start.astype(np.int32)), shape=block.shape)
+def _filled_cells(block: pd.DataFrame, codes: _Vocabulary) -> sparse.csr_array:
+    if all(dtype.kind in "fiub" for dtype in set(block.dtypes)):
+        by_item = np.ascontiguousarray(block.to_numpy(np.float64).T).view()
+        by_item.flags.writeable = False  # as pandas often has it: one signature to compile
+        start, seen = np.zeros(len(block) + 1, np.int32), np.zeros(_SMALL + 1, np.bool_)
+        _count_numbers(by_item, start[1:])
+        start.cumsum(out=start)
+        item, value = np.empty(start[-1], np.int32), np.empty(start[-1], np.int16)
+        _place_numbers(by_item, start.copy(), item, value, seen)
+        if not seen[_SMALL]:
+            number = np.arange(_SMALL, dtype=np.int16)
+            number[seen[:-1]] = codes.numbers(np.flatnonzero(seen).tolist())
+            if (number != np.arange(_SMALL)).any():
+                value = number[value]
+            return sparse.csr_array((value, item, start), shape=block.shape)
+    mixed = {name: "str" for name, dtype in block.dtypes.items() if dtype != "str"}
+    columns = pa.table(block.astype(mixed) if mixed else block).columns[: block.shape[1]]
+    rows = [pc.indices_nonzero(column.is_valid()) for column in columns]
+    given = pa.chunked_array(column.drop_null().combine_chunks() for column in columns)
+    row = pa.chunked_array(rows).to_numpy().astype(np.int32)
+    parts = codes.encode(given.to_pandas()), row, np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    return sparse.csc_array(parts, shape=block.shape).tocsr()
 
 
-def _as_text(column: pd.Series) -> pa.Array:
-    text = pa.array(column if column.dtype == "str" else column.astype("str"), pa.large_string())
-    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+@kernel
+def _count_numbers(by_item: Floats, counts: Integers) -> None:
+    for item in range(by_item.shape[0]):
+        for row in range(by_item.shape[1]):
+            counts[row] += by_item[item, row] == by_item[item, row]
+
+
+@kernel
+def _place_numbers(
+    by_item: Floats, place: Integers, items: Integers, values: Integers, seen: Flags
+) -> None:
+    """List the numbers row by row. One that is not a small whole number becomes `_SMALL`."""
+    filled = np.empty(_ROWS_IN_CACHE + 1, np.int64)
+    for first in range(0, by_item.shape[1], _ROWS_IN_CACHE):
+        for item in range(by_item.shape[0]):
+            count = 0
+            for row in range(first, min(first + _ROWS_IN_CACHE, by_item.shape[1])):
+                filled[count] = row
+                count += by_item[item, row] == by_item[item, row]
+            for row in filled[:count]:
+                number = by_item[item, row]
+                value = int(number) if 0 <= number < _SMALL and number == int(number) else _SMALL
+                items[place[row]], values[place[row]], seen[value] = item, value, True
+                place[row] += 1
 
 
 def collect_long(source: Source, keys: list[str], item: str, response: str) -> Answers:

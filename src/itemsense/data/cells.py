@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from itemsense.data.limits import check_limit
 from itemsense.data.names import as_label, listing
 from itemsense.errors import InputError
 
 BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "#NULL!", "<NA>", "."]
-_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|[+-]?[iI]nf"
-_ID = r"0\d+|\d{16,}"  # a number would lose its leading zeros or its last digits
+_ID = r"0\d+|\d{16,}|\d+[eE]\d+"  # as a number, 007 or 12E3 would lose its spelling
 _DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
 
 
@@ -54,32 +56,53 @@ def without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
 
 def typed(text: pd.Series, decimal_comma: bool = False) -> pd.Series:
     """Numbers, truth values or ISO dates where all of a text column is such, else the text."""
-    codes, distinct = text.factorize()
-    cells = pd.Series(distinct, dtype="str").str.strip()
-    values = _parsed(cells.mask(cells.isin(BLANKS)), decimal_comma)
+    cells = pc.utf8_trim_whitespace(pa.array(text, pa.large_string()))
+    given = pc.if_else(pc.is_in(cells, pa.array(BLANKS)), None, cells)
+    distinct = pc.unique(given).drop_null()
+    # Where all is blank, but not all is empty, a quoted "NA" is a label.
+    values = _parsed(distinct, decimal_comma) if len(distinct) or not text.count() else None
     if values is None:
-        return text.mask(text.str.strip() == "") if (cells == "").any() else text
-    column = pd.Series(values.array.take(codes, allow_fill=True), text.index, name=text.name)
-    return column.astype(bool) if column.dtype == "boolean" and not column.hasnans else column
+        return text.mask(pc.equal(cells, "").fill_null(False).to_numpy(zero_copy_only=False))
+    column = values.take(pc.index_in(given, distinct)).to_pandas()
+    if column.dtype == object:  # truth values with blanks
+        column = column.astype("boolean")
+    return column.set_axis(text.index)
 
 
-def _parsed(cells: pd.Series, decimal_comma: bool) -> pd.Series | None:
-    given = cells.dropna()
-    if given.empty and len(cells):
-        return None
-    numbers = cells.str.replace("\N{MINUS SIGN}", "-")
-    if decimal_comma and not given.str.contains(".", regex=False).any():
-        numbers = numbers.str.replace(",", ".")
-    if numbers.dropna().str.fullmatch(_NUMBER).all():
-        if given.str.fullmatch(_ID).any():
-            return None
-        whole = len(given) and cells.str.fullmatch(r"-?\d+").all()
-        return numbers.astype("int64[pyarrow]" if whole else "float64[pyarrow]").astype(
-            "int64" if whole else "float64"
-        )
-    if given.str.upper().isin(["TRUE", "FALSE"]).all():
-        return (cells.str.upper() == "TRUE").astype("boolean").mask(cells.isna())
-    if given.str.fullmatch(_DATE).all():
-        dates = pd.to_datetime(cells, format="ISO8601", errors="coerce")
-        return dates if dates.count() == len(given) else None
+def _parsed(cells: pa.Array, decimal_comma: bool) -> pa.Array | None:
+    if _all(cells, "(?i)true|false") and len(cells):
+        return pc.equal(pc.utf8_lower(cells), "true")
+    if len(cells) and _all(cells, r"0|-?[1-9]\d{0,14}"):
+        return cells.cast(pa.int64())
+    with suppress(pa.ArrowInvalid):
+        if _all(cells, _DATE) and len(cells):
+            return cells.cast(pa.timestamp("us"))
+        if not _any(cells, _ID):
+            return _plain_numbers(cells, decimal_comma).cast(pa.float64())
     return None
+
+
+def _plain_numbers(cells: pa.Array, decimal_comma: bool) -> pa.Array:
+    """Respell 1.200,5 and 1,200.5 as 1200.5. A lone 1,200 could be either, and stays text."""
+    cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-")
+    for decimal, marks in ((".", ", '"), (",", ". '")):
+        grouped = rf"-?\d{{1,3}}([{marks}]\d{{3}})+"
+        plain = rf"-?\d*([{decimal}]\d+)?([eE][+-]?\d+)?"
+        # Some cell must show that this is the decimal sign, by not being a group of thousands.
+        shown = (
+            rf"{grouped}[{decimal}]\d+|-?(0|\d{{4,}})[{decimal}]\d+|.*[{decimal}](\d\d?|\d{{4,}})"
+        )
+        settled = _any(cells, shown) or (decimal == "," and decimal_comma and _all(cells, plain))
+        if settled and _all(cells, rf"{plain}|{grouped}([{decimal}]\d+)?"):
+            return pc.replace_substring(
+                pc.replace_substring_regex(cells, f"[{marks}]", ""), ",", "."
+            )
+    return cells
+
+
+def _all(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(cells, f"^(?:{pattern})$").false_count == 0)
+
+
+def _any(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.match_substring_regex(cells, f"^(?:{pattern})$").true_count)

@@ -121,7 +121,7 @@ def _numbers(column: pd.Series) -> Floats:
 
 def _refuse_spoilt_numbers(name: str, labels: tuple[str, ...]) -> None:
     """A few words among many numbers are missing codes or typing errors, not more groups."""
-    words = pd.to_numeric(pd.Series(labels), errors="coerce").isna()
+    words = ~pd.Series(labels).str.fullmatch(r"[-+\d.,]+")
     if words.any() and (~words).sum() > max(_MOST_INTEGER_LEVELS, 3 * words.sum()):
         raise InputError(
             f"Column {name!r} holds numbers, and also {listing(np.array(labels)[words])}. "

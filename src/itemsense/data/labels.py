@@ -66,5 +66,5 @@ def order_times(column: pd.Series, times: list[str], labels: Mapping[Any, str] |
         return levels
     raise InputError(
         f"The time labels in column {column.name!r} have no order: {listing(levels.labels)}. "
-        "List them from first to last with --times."
+        "List them from first to last with --times, or write dates as 2024-03-31."
     )

@@ -37,7 +37,7 @@ def score_answers(
     table = np.array([scores.get(code, _UNKNOWN) for code in codes], np.int8)
     key = reading.get("key")
     if key is None:
-        score = table.take(cells.data)
+        score = table[cells.data]
     else:
         by_item = np.tile(table, (n_items, 1))
         correct = _read_key(key, answers.items)
