@@ -17,8 +17,8 @@ _TABLE_NODES = np.arange(-6.0, 6.0 + _TABLE_STEP, _TABLE_STEP)
 
 def fisher_information(bank: Items, members: Flags, theta: Floats) -> Floats:
     """The sum of the items' information at θ."""
-    items, members = _used(bank, members)
-    return (members @ information(items, theta)).T
+    items, counted = _used(bank, members)
+    return (counted @ information(items, theta)).T
 
 
 def ranked_information(bank: Items, members: Flags, theta: Floats, is_open: Flags) -> Floats:
@@ -57,12 +57,12 @@ def kullback_leibler(
     bank: Items, members: Flags, theta: Floats, weight: Likelihood, grid: Grid
 ) -> Floats:
     """∫ Σ P(k | θ̂) log[P(k | θ̂) / P(k | θ)] w(θ) dθ, summed over items and categories."""
-    items, members = _used(bank, members)
+    items, counted = _used(bank, members)
     at_nodes = log_probabilities(probabilities(items, grid.nodes))
     expected_log = posterior_means(weight, at_nodes.reshape(-1, len(grid.nodes)))
     at_estimate = probabilities(items, theta).transpose(2, 0, 1)
     log_ratio = log_probabilities(at_estimate) - expected_log.reshape(at_estimate.shape)
-    return np.einsum("pik,pik->pi", at_estimate, log_ratio) @ members.T
+    return np.einsum("pik,pik->pi", at_estimate, log_ratio) @ counted.T
 
 
 def _used(bank: Items, members: Flags) -> tuple[Items, Floats]:

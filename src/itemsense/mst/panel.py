@@ -42,14 +42,14 @@ class Panel:
         """A panel whose modules lie in the stages 0, 1, …; by default every path is open."""
         follows = stage[:, None] + 1 == stage
         leads_to = follows if leads_to is None else leads_to
-        for source, target in np.argwhere(leads_to & ~follows):
+        for source, target in np.argwhere(leads_to & ~follows).tolist():
             raise InputError(
                 f"A path leads from module {names[source]} to module {names[target]}, which is "
                 "not in the next stage."
             )
-        for module in np.flatnonzero((stage > 0) & ~leads_to.any(axis=0)):
+        for module in np.flatnonzero((stage > 0) & ~leads_to.any(axis=0)).tolist():
             raise InputError(f"No path leads to module {names[module]}. Add one, or remove it.")
-        for module in np.flatnonzero((stage < stage.max()) & ~leads_to.any(axis=1)):
+        for module in np.flatnonzero((stage < stage.max()) & ~leads_to.any(axis=1)).tolist():
             raise InputError(f"No path leaves module {names[module]}, though a stage follows.")
         return cls(members, leads_to, tuple(names))
 
@@ -144,5 +144,6 @@ def stages_of(leads_to: Flags, names: Sequence[str]) -> Integers:
         # Of the modules behind a circle, those that also lead to one lie on it or between two.
         for _ in leads_to:
             reached &= leads_to[:, reached].any(axis=1)
-        raise InputError(f"The paths run in a circle through module {names[reached.argmax()]}.")
+        module = names[int(reached.argmax())]
+        raise InputError(f"The paths run in a circle through module {module}.")
     return stage

@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from itemsense.data.limits import check_limit
 from itemsense.errors import InputError
 from itemsense.studies.store import StudyFolder, digest
 from itemsense.studies.workers import finished
@@ -139,5 +140,6 @@ def _check(
     ]:
         if not isinstance(value, int | np.integer) or value < least:
             raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    check_limit("replications", replications)
     if scheduler is not None and workers is not None:
         raise InputError("Give workers or a scheduler, not both: a cluster has its own workers.")

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import json
-import os
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from itemsense.data.writing import atomic
 from itemsense.errors import InputError
 
 FORMAT_VERSION = 1
@@ -55,7 +55,6 @@ class StudyFolder:
                 f"{self.path} holds replications but no study.json, so their settings are "
                 "unknown. Use another folder."
             )
-        (self.path / "replications").mkdir(parents=True, exist_ok=True)
         _write_whole(record, json.dumps(study | {"conditions": cells}, indent=2).encode())
 
     def holds(self, condition: str, replication: int) -> bool:
@@ -85,9 +84,8 @@ class StudyFolder:
 
 
 def _write_whole(file: Path, content: bytes) -> None:
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    draft.write_bytes(content)
-    draft.replace(file)
+    with atomic(file) as draft:
+        draft.write_bytes(content)
 
 
 def _described(value: Any) -> Any:

@@ -1,0 +1,222 @@
+"""One person's ability estimate and its standard error."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from itemsense.arrays import Floats
+from itemsense.compat.mstR.curves import curves_at, information_terms
+from itemsense.compat.mstR.matrices import as_answers, as_items, require_choice
+from itemsense.data.responses import Responses
+from itemsense.errors import InputError
+from itemsense.irt.ability import Estimator, estimate_abilities
+from itemsense.irt.curves import information
+from itemsense.irt.items import LOGISTIC, Items
+from itemsense.mst.routing import trapezoid_grid
+
+METHODS = ("BM", "ML", "WL", "EAP")
+PRIORS = ("norm", "unif", "Jeffreys")
+STEPS = ("fixed4", "fixed7", "var")
+CONSTANT_PATTERN_RULES = (None, "BM", "EAP", "WL", *STEPS)
+
+_NATIVE: dict[str, Estimator] = {"BM": "map", "ML": "ml", "WL": "wle"}
+
+
+@dataclass(frozen=True)
+class Estimation:
+    """mstR's options for estimating ability, under its names."""
+
+    method: str = "BM"
+    priorDist: str = "norm"
+    priorPar: Sequence[float] = (0, 1)
+    range: Sequence[float] = (-4, 4)
+    parInt: Sequence[float] = (-4, 4, 33)
+    constantPatt: str | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("method", self.method, METHODS)
+        require_choice("priorDist", self.priorDist, PRIORS)
+        require_choice("constantPatt", self.constantPatt, CONSTANT_PATTERN_RULES)
+        first, second = self.priorPar
+        if self.priorDist != "Jeffreys" and second <= (0 if self.priorDist == "norm" else first):
+            raise InputError(f"priorPar {self.priorPar} gives a {self.priorDist} prior no spread.")
+        if not self.range[0] < self.range[1]:
+            raise InputError(f"range must run from low to high, not {self.range}.")
+        if not (self.parInt[0] < self.parInt[1] and self.parInt[2] >= 2):
+            raise InputError(f"Integration needs lower < upper and nqp ≥ 2, not {self.parInt}.")
+
+    def nodes(self) -> Floats:
+        return np.linspace(self.parInt[0], self.parInt[1], int(self.parInt[2]))
+
+    def prior_density(self, items: Items) -> Floats:
+        """At the nodes. Jeffreys' prior is the root of the information of ``items``."""
+        nodes, (first, second) = self.nodes(), self.priorPar
+        if self.priorDist == "norm":
+            return np.exp(-0.5 * ((nodes - first) / second) ** 2) / (second * math.sqrt(math.tau))
+        if self.priorDist == "Jeffreys":
+            return np.sqrt(information(items, nodes).sum(axis=0))
+        inside = (first <= nodes) & (nodes <= second)
+        if not inside.any():
+            raise InputError("No node of the integration lies within the uniform prior's priorPar.")
+        return inside / (second - first)
+
+    def estimate(
+        self, items: Items, answers: Responses, current: float, b_range: Sequence[float]
+    ) -> float:
+        if self.constantPatt and _is_constant(items, answers):
+            right = int(answers.score[0])
+            if self.constantPatt == "var":
+                return (current + b_range[right]) / 2
+            if self.constantPatt in STEPS:
+                return current + (2 * right - 1) * (0.4 if self.constantPatt == "fixed4" else 0.7)
+            other = replace(self, method=self.constantPatt, constantPatt=None)
+            return other.estimate(items, answers, current, b_range)
+        if self.method == "EAP":
+            return self._posterior_moments(items, answers)[0]
+        method, (lowest, highest) = _NATIVE[self.method], self.range
+        if self.method == "BM" and self.priorDist == "Jeffreys":
+            return _jeffreys_mode(items, answers, lowest, highest)
+        if self.method == "BM" and self.priorDist == "unif":
+            method, (lowest, highest) = "ml", self.priorPar
+        prior, bounds = (self.priorPar[0], self.priorPar[1]), (lowest, highest)
+        found = estimate_abilities(answers, items, method=method, prior=prior, bounds=bounds)
+        return float(found.theta[0])
+
+    def standard_error(self, theta: float, items: Items, answers: Responses | None) -> float:
+        if self.constantPatt in STEPS and _is_constant(items, answers):
+            return math.inf
+        if self.method == "EAP":
+            mean, sd = self._posterior_moments(items, answers or as_answers(None, items))
+            return math.hypot(sd, mean - theta)
+        if self.method == "BM" and self.priorDist == "Jeffreys":
+            info, slope, bend = np.sum(information_terms(curves_at(theta, items)), axis=1)
+            return float((info - (bend * info - slope**2) / (2 * info**2)) ** -0.5)
+        normal_prior = self.method == "BM" and self.priorDist == "norm"
+        prior_precision = self.priorPar[1] ** -2.0 if normal_prior else 0.0
+        return float((information(items, theta).sum() + prior_precision) ** -0.5)
+
+    def _posterior_moments(self, items: Items, answers: Responses) -> tuple[float, float]:
+        grid = trapezoid_grid(self.nodes(), self.prior_density(items))
+        mean, sd = estimate_abilities(answers, items, method="eap", grid=grid)
+        return float(mean[0]), float(sd[0])
+
+
+def thetaEst(
+    it: ArrayLike,
+    x: ArrayLike,
+    model: str | None = None,
+    D: float = 1,
+    method: str = "BM",
+    priorDist: str = "norm",
+    priorPar: Sequence[float] = (0, 1),
+    range: Sequence[float] = (-4, 4),
+    parInt: Sequence[float] = (-4, 4, 33),
+    constantPatt: str | None = None,
+    current_th: float = 0,
+    bRange: Sequence[float] = (-2, 2),
+) -> float:
+    """The ability estimate for the answers ``x``: "BM", "ML", "WL" or "EAP".
+
+    Where dichotomous answers are all alike, ``constantPatt`` names another estimator, or a step
+    from ``current_th``: 0.4 ("fixed4"), 0.7 ("fixed7"), or half way to an end of ``bRange``.
+
+    Examples
+    --------
+    >>> round(thetaEst([[1, 0, 0, 1]] * 4, [1, 1, 1, 0], method="ML"), 3)
+    1.099
+    """
+    items = as_items(it, model, D)
+    estimation = Estimation(method, priorDist, priorPar, range, parInt, constantPatt)
+    return estimation.estimate(items, as_answers(x, items), current_th, bRange)
+
+
+def semTheta(
+    thEst: float,
+    it: ArrayLike,
+    x: ArrayLike | None = None,
+    model: str | None = None,
+    D: float = 1,
+    method: str = "BM",
+    priorDist: str = "norm",
+    priorPar: Sequence[float] = (0, 1),
+    parInt: Sequence[float] = (-4, 4, 33),
+    constantPatt: str | None = None,
+) -> float:
+    """The standard error of an estimate, from the expected information; EAP needs ``x``.
+
+    Examples
+    --------
+    >>> semTheta(0, [[1, 0, 0, 1]] * 4, method="ML")
+    1.0
+    """
+    items = as_items(it, model, D)
+    estimation = Estimation(method, priorDist, priorPar, parInt=parInt, constantPatt=constantPatt)
+    return estimation.standard_error(thEst, items, None if x is None else as_answers(x, items))
+
+
+def eapEst(
+    it: ArrayLike,
+    x: ArrayLike,
+    model: str | None = None,
+    D: float = 1,
+    priorDist: str = "norm",
+    priorPar: Sequence[float] = (0, 1),
+    lower: float = -4,
+    upper: float = 4,
+    nqp: int = 33,
+) -> float:
+    """The posterior mean of ability, by the trapezoid rule on ``nqp`` nodes.
+
+    Examples
+    --------
+    >>> round(eapEst([[1, 0, 0, 1]], [1]), 2)
+    0.41
+    """
+    return thetaEst(it, x, model, D, "EAP", priorDist, priorPar, parInt=(lower, upper, nqp))
+
+
+def eapSem(
+    thEst: float,
+    it: ArrayLike,
+    x: ArrayLike,
+    model: str | None = None,
+    D: float = 1,
+    priorDist: str = "norm",
+    priorPar: Sequence[float] = (0, 1),
+    lower: float = -4,
+    upper: float = 4,
+    nqp: int = 33,
+) -> float:
+    """The root of the posterior mean square around ``thEst``.
+
+    Examples
+    --------
+    >>> round(eapSem(0.41, [[1, 0, 0, 1]], [1]), 2)
+    0.91
+    """
+    return semTheta(thEst, it, x, model, D, "EAP", priorDist, priorPar, (lower, upper, nqp))
+
+
+def _is_constant(items: Items, answers: Responses | None) -> bool:
+    """Whether dichotomous answers are all alike. As in R, answers that are not given are."""
+    return items.kind[0] == LOGISTIC and (answers is None or np.ptp(answers.score) == 0)
+
+
+def _jeffreys_mode(items: Items, answers: Responses, lowest: float, highest: float) -> float:
+    """The root of score + I′ / 2I. With guessing it is not the weighted likelihood's."""
+    from scipy.optimize import brentq
+
+    def log_posterior_slope(theta: float) -> float:
+        curves = curves_at(theta, items)
+        info, info_slope, _ = np.sum(information_terms(curves), axis=1)
+        probability, slope = curves[:2, answers.item, answers.score]
+        return float((slope / probability).sum() + info_slope / (2 * info))
+
+    if log_posterior_slope(lowest) <= 0:
+        return float(lowest)
+    if log_posterior_slope(highest) >= 0:
+        return float(highest)
+    return float(brentq(log_posterior_slope, lowest, highest, xtol=1e-9))

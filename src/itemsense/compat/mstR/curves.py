@@ -1,0 +1,105 @@
+"""Response curves, information and Warm's term at one ability."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from itemsense.arrays import Floats
+from itemsense.compat.mstR.matrices import as_items, category_columns
+from itemsense.errors import InputError
+from itemsense.irt.curves import category_curves
+from itemsense.irt.items import SMALLEST_PROBABILITY, Items
+
+_SHORT_OF_CERTAIN = 1.0 - 1e-10
+
+
+def Pi(th: float, it: ArrayLike, model: str | None = None, D: float = 1) -> dict[str, Any]:
+    """The probabilities at ``th`` and their first three derivatives.
+
+    Dichotomous items give a vector each, for the correct answer. Polytomous ones give a frame of
+    items by categories, with NaN where an item lacks a category.
+
+    Examples
+    --------
+    >>> Pi(0, [[1, 0, 0.2, 1]])["Pi"].round(2).tolist()
+    [0.6]
+    """
+    items = as_items(it, model, D)
+    curves, names = curves_at(th, items), ("Pi", "dPi", "d2Pi", "d3Pi")
+    if model is None:
+        curves[0, curves[0] == 1.0] = _SHORT_OF_CERTAIN
+        return dict(zip(names, curves[:, :, 1], strict=True))
+    width = category_columns(it, model)
+    curves = np.pad(curves, ((0, 0), (0, 0), (0, width - items.most_categories)))
+    curves[:, np.arange(width) >= items.n_categories[:, None]] = np.nan
+    rows = pd.Index([f"Item{item + 1}" for item in range(items.n_items)])
+    columns = pd.Index([f"cat{k}" for k in range(width)])
+    return {
+        name: pd.DataFrame(table, rows, columns) for name, table in zip(names, curves, strict=True)
+    }
+
+
+def Ii(th: float, it: ArrayLike, model: str | None = None, D: float = 1) -> dict[str, Floats]:
+    """Each item's Fisher information at ``th``, and its first two derivatives.
+
+    Examples
+    --------
+    >>> Ii(0, [[2, 0, 0, 1]])["Ii"].tolist()
+    [1.0]
+    """
+    terms = information_terms(curves_at(th, as_items(it, model, D)))
+    return dict(zip(("Ii", "dIi", "d2Ii"), terms, strict=True))
+
+
+def Ji(th: float, it: ArrayLike, model: str | None = None, D: float = 1) -> dict[str, Floats]:
+    """Each item's term Σ P′P″ / P of the weighted likelihood at ``th``, and its derivative.
+
+    Examples
+    --------
+    >>> Ji(-1, [[1, 0, 0, 1]])["Ji"].round(3).tolist()
+    [0.091]
+    """
+    curves = curves_at(th, as_items(it, model, D))
+    p, first, second, third = curves[0], *_relative(curves)
+    return {
+        "Ji": (p * first * second).sum(axis=1),
+        "dJi": (p * (second**2 + first * third - first**2 * second)).sum(axis=1),
+    }
+
+
+def integrate_mstR(x: ArrayLike, y: ArrayLike) -> float:
+    """The trapezoid rule.
+
+    Examples
+    --------
+    >>> integrate_mstR([0, 1, 2], [0, 1, 4])
+    3.0
+    """
+    if np.shape(x) != np.shape(y):
+        raise InputError("x and y must have the same length.")
+    return float(np.trapezoid(np.asarray(y, np.float64), np.asarray(x, np.float64)))
+
+
+def curves_at(th: float, items: Items) -> Floats:
+    """(order of derivative, item, category)."""
+    if np.size(th) != 1:
+        raise InputError("th must be a single ability.")
+    return category_curves(items, th)[..., 0]
+
+
+def information_terms(curves: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each item's I = Σ P′² / P, I′ and I″."""
+    p, first, second, third = curves[0], *_relative(curves)
+    bend = 2 * (second**2 + first * third) - 5 * first**2 * second + 2 * first**4
+    return (
+        (p * first**2).sum(axis=1),
+        (p * first * (2 * second - first**2)).sum(axis=1),
+        (p * bend).sum(axis=1),
+    )
+
+
+def _relative(curves: Floats) -> Floats:
+    """The three derivatives over the probability."""
+    return curves[1:] / np.maximum(curves[0], SMALLEST_PROBABILITY)

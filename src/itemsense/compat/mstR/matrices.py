@@ -1,0 +1,120 @@
+"""mstR's matrices and 1-based numbers, checked and turned into the native structures."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from itemsense.arrays import Flags, Floats, Integers
+from itemsense.compat.arguments import as_floats
+from itemsense.data.responses import Responses
+from itemsense.errors import InputError
+from itemsense.irt.items import Items
+
+POLYTOMOUS_MODELS = ("GRM", "MGRM", "PCM", "GPCM", "RSM", "NRM")
+
+# The columns before an item's first step, and those that each step takes.
+_LAYOUT = {
+    "GRM": (1, 1),
+    "MGRM": (2, 1),
+    "PCM": (0, 1),
+    "GPCM": (1, 1),
+    "RSM": (1, 1),
+    "NRM": (0, 2),
+}
+
+
+def require_choice(argument: str, value: Any, choices: Collection[Any]) -> None:
+    if value not in choices:
+        raise InputError(f"{argument} must be one of {list(choices)}, not {value!r}.")
+
+
+def as_matrix(values: Any, argument: str = "itemBank") -> Floats:
+    return np.atleast_2d(as_floats(argument, values))
+
+
+def category_columns(it: ArrayLike, model: str) -> int:
+    """The most categories that a matrix of this width can describe."""
+    leading, each = _LAYOUT[model]
+    return 1 + (as_matrix(it).shape[1] - leading) // each
+
+
+def as_items(it: ArrayLike, model: str | None, D: float) -> Items:
+    """As in R, and against its manual, ``D`` scales every model but the nominal one."""
+    require_choice("model", model, (None, *POLYTOMOUS_MODELS))
+    matrix = as_matrix(it)
+    if model is None:
+        if matrix.shape[1] != 4 or np.isnan(matrix).any():
+            raise InputError(
+                "Dichotomous items need four complete columns: a, b, c and d. For polytomous "
+                "items, name the model."
+            )
+        a, b, c, d = matrix.T
+        return Items.logistic(D * a, b, c, d)
+    leading, each = _LAYOUT[model]
+    absent = np.isnan(matrix)
+    n_step_columns = matrix.shape[1] - leading
+    if n_step_columns < 1 or n_step_columns % each:
+        raise InputError(f"{matrix.shape[1]} columns cannot hold the parameters of a {model}.")
+    gaps = absent[:, : leading + each].any(axis=1) | (absent[:, :-1] > absent[:, 1:]).any(axis=1)
+    for item in np.flatnonzero(gaps | (absent.sum(axis=1) % each > 0)):
+        raise InputError(f"Item {item + 1} lacks a parameter. NaN may only pad the end of a row.")
+    first, steps = matrix[:, 0], matrix[:, leading:]
+    if model == "NRM":
+        return Items.nominal(steps[:, 0::2], steps[:, 1::2])
+    if model in ("GRM", "MGRM"):
+        thresholds = steps if model == "GRM" else matrix[:, [1]] - steps
+        for item in np.flatnonzero((first[:, None] * np.diff(thresholds) < 0).any(axis=1)):
+            raise InputError(f"The thresholds of item {item + 1} are out of order for a {model}.")
+        return Items.graded(D * first, thresholds)
+    slope = first if model == "GPCM" else 1.0
+    return Items.partial_credit(D * slope, steps + first[:, None] if model == "RSM" else steps)
+
+
+def as_answers(x: ArrayLike | None, items: Items) -> Responses:
+    """One person's answers to all of ``items``."""
+    scores = np.ravel(np.asarray(np.nan if x is None else x, np.float64))
+    valid = len(scores) == items.n_items and (
+        (scores >= 0) & (scores < items.n_categories) & (scores == np.floor(scores))
+    )
+    if not np.all(valid):
+        raise InputError(
+            f"x must hold a score for each of the {items.n_items} items given, from 0 to the "
+            "item's highest category, with none missing."
+        )
+    item = np.arange(len(scores), dtype=np.int32)
+    return Responses(np.array([0, len(scores)]), item, scores.astype(np.int8), len(scores))
+
+
+def as_members(modules: ArrayLike, items: Items) -> Flags:
+    """(modules, items), from R's matrix with a row for each item."""
+    matrix = as_matrix(modules, "modules")
+    if len(matrix) != items.n_items or not ((matrix == 0) | (matrix == 1)).all():
+        raise InputError(
+            f"modules must be a 0/1 matrix with a row for each of {items.n_items} items."
+        )
+    return matrix.T == 1
+
+
+def as_paths(transMatrix: ArrayLike, n_modules: int) -> Flags:
+    matrix = as_matrix(transMatrix, "transMatrix")
+    if matrix.shape != (n_modules, n_modules) or not ((matrix == 0) | (matrix == 1)).all():
+        raise InputError(f"transMatrix must be a 0/1 matrix of {n_modules} rows and columns.")
+    return matrix == 1
+
+
+def as_positions(argument: str, numbers: ArrayLike, count: int) -> Integers:
+    """Positions from 0, for R's numbers from 1."""
+    values = np.ravel(np.asarray(numbers, np.float64))
+    if not ((values >= 1) & (values <= count) & (values == np.floor(values))).all():
+        raise InputError(f"{argument} takes whole numbers from 1 to {count}, as in R.")
+    return values.astype(np.int64) - 1
+
+
+def rows_of(itemBank: ArrayLike, positions: Integers) -> Floats | pd.DataFrame:
+    """Some items' parameters, under the bank's column names if it has any."""
+    if isinstance(itemBank, pd.DataFrame):
+        return itemBank.take(positions)
+    return as_matrix(itemBank)[positions]

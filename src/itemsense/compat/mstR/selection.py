@@ -1,0 +1,293 @@
+"""The choice of the first module and of each next one."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from itemsense.arrays import Flags, Floats, Integers
+from itemsense.compat.mstR.ability import Estimation
+from itemsense.compat.mstR.matrices import (
+    as_answers,
+    as_items,
+    as_matrix,
+    as_members,
+    as_paths,
+    as_positions,
+    require_choice,
+    rows_of,
+)
+from itemsense.compat.mstR.stream import Stream
+from itemsense.errors import InputError
+from itemsense.irt.items import Items
+from itemsense.mst import merits
+from itemsense.mst.routing import cutoff_merits, trapezoid_grid
+
+CRITERIA = ("MFI", "MLWMI", "MPWMI", "MKL", "MKLP", "random")
+
+
+class Progress(NamedTuple):
+    """Where a person stands: the items given, the answers, and the ability or score."""
+
+    given: Integers
+    x: ArrayLike | None
+    theta: float
+
+
+class Choice(NamedTuple):
+    module: int
+    value: float
+    is_best: bool
+
+
+class Router(NamedTuple):
+    """A panel with mstR's options for choosing the next module."""
+
+    bank: Items
+    members: Flags
+    leads_to: Flags
+    criterion: str
+    cutoff: ArrayLike | None
+    integration: Estimation
+    randomesque: float
+
+    def choose(self, current: int, progress: Progress, stream: Stream) -> Choice:
+        repeats = self.members[:, progress.given].any(axis=1)
+        modules = np.flatnonzero(self.leads_to[current] & ~repeats)
+        if not modules.size:
+            raise InputError(
+                f"No module can follow module {current + 1} without repeating an item."
+            )
+        if self.cutoff is not None:
+            cutoffs = self._cutoffs_after(current)[None, modules]
+            best = int(cutoff_merits(cutoffs, np.array([progress.theta])).argmax())
+            value = progress.theta
+        elif self.criterion == "random":
+            return Choice(int(modules[stream.index(len(modules))]), np.nan, True)
+        else:
+            merit, scale = _merits(
+                self.criterion, self.bank, self.members[modules], progress, self.integration
+            )
+            best, value = int(merit.argmax()), float(merit.max() * scale)
+        taken = best
+        if self.randomesque < 1 and len(modules) > 1:
+            chances = np.full(len(modules), (1 - self.randomesque) / (len(modules) - 1))
+            chances[best] = self.randomesque
+            taken = stream.category(chances)
+        return Choice(int(modules[taken]), value, taken == best)
+
+    def _cutoffs_after(self, current: int) -> Floats:
+        """The least value for each module that follows, from rows of (lower, upper, threshold)."""
+        rows, follows = as_matrix(self.cutoff, "cutoff"), self.leads_to[current]
+        if rows.shape[1] != 3 or np.isnan(rows).any():
+            raise InputError("Each row of cutoff holds two modules and the threshold between them.")
+        lower, upper = as_positions("cutoff", rows[:, :2], len(follows)).reshape(-1, 2).T
+        relevant = follows[lower] & follows[upper]
+        cutoffs = np.full(len(follows), -np.inf)
+        np.maximum.at(cutoffs, upper[relevant], rows[relevant, 2])
+        if len(set(cutoffs[follows])) < follows.sum():
+            raise InputError(
+                f"cutoff must separate the modules {(np.flatnonzero(follows) + 1).tolist()}, "
+                f"which follow module {current + 1}, by different thresholds."
+            )
+        return cutoffs
+
+
+def startModule(
+    itemBank: ArrayLike,
+    modules: ArrayLike,
+    transMatrix: ArrayLike,
+    model: str | None = None,
+    fixModule: int | None = None,
+    seed: float | None = None,
+    theta: float = 0,
+    D: float = 1,
+) -> dict[str, Any]:
+    """The first module: ``fixModule``, else a random one if ``seed`` is a number or NaN, else
+    the most informative at ``theta``.
+
+    Examples
+    --------
+    >>> bank = [[1, -1, 0, 1], [1, 1, 0, 1], [1, 0, 0, 1]]
+    >>> startModule(bank, np.eye(3), [[0, 0, 1], [0, 0, 1], [0, 0, 0]], theta=2)["module"]
+    2
+    """
+    bank = as_items(itemBank, model, D)
+    members = as_members(modules, bank)
+    leads_to = as_paths(transMatrix, len(members))
+    stream = None if seed is None else Stream(seed)
+    module = first_module(bank, members, leads_to, fixModule, stream, theta)
+    by_information = fixModule is None and seed is None
+    return _describe(itemBank, members, module) | {"thStart": theta if by_information else np.nan}
+
+
+def first_module(
+    bank: Items,
+    members: Flags,
+    leads_to: Flags,
+    fixed: int | None,
+    stream: Stream | None,
+    theta: float,
+) -> int:
+    entries = np.flatnonzero(~leads_to.any(axis=0))
+    if fixed is not None:
+        require_choice("fixModule, a module of the first stage,", fixed, (entries + 1).tolist())
+        return int(fixed) - 1
+    if not entries.size:
+        raise InputError("No module can start the test: transMatrix leads to every one.")
+    if stream:
+        return int(entries[stream.index(len(entries))])
+    information = merits.fisher_information(bank, members[entries], np.array([theta], float))
+    return int(entries[information.argmax()])
+
+
+def nextModule(
+    itemBank: ArrayLike,
+    modules: ArrayLike,
+    transMatrix: ArrayLike,
+    model: str | None = None,
+    *,
+    current_module: int,
+    out: ArrayLike,
+    x: ArrayLike | None = None,
+    cutoff: ArrayLike | None = None,
+    theta: float = 0,
+    criterion: str = "MFI",
+    priorDist: str = "norm",
+    priorPar: Sequence[float] = (0, 1),
+    D: float = 1,
+    range: Sequence[float] = (-4, 4),
+    parInt: Sequence[float] = (-4, 4, 33),
+    randomesque: float = 1,
+    random_seed: float | None = None,
+) -> dict[str, Any]:
+    """The module after ``current_module``, by ``cutoff`` if given and else by ``criterion``.
+
+    ``out`` holds the items given so far, and ``x`` the answers to them. A ``theta`` on a cut-off
+    goes to the upper module. ``info`` is the best module's value, also if chance took another.
+
+    Examples
+    --------
+    >>> bank = [[1, 0, 0, 1], [1, -1, 0, 1], [1, 1, 0, 1]]
+    >>> paths = [[0, 1, 1], [0, 0, 0], [0, 0, 0]]
+    >>> nextModule(bank, np.eye(3), paths, current_module=1, out=[1], theta=0.5)["module"]
+    3
+    """
+    require_choice("criterion", criterion, CRITERIA)
+    if not 0 <= randomesque <= 1:
+        raise InputError(f"randomesque is a probability, not {randomesque}.")
+    bank = as_items(itemBank, model, D)
+    members = as_members(modules, bank)
+    integration = Estimation("ML", priorDist, priorPar, range, parInt)
+    leads_to = as_paths(transMatrix, len(members))
+    router = Router(bank, members, leads_to, criterion, cutoff, integration, randomesque)
+    (current,) = as_positions("current_module", current_module, len(members))
+    progress = Progress(as_positions("out", out, bank.n_items), x, theta)
+    choice = router.choose(current, progress, Stream(random_seed))
+    return _describe(itemBank, members, choice.module) | {
+        "info": choice.value,
+        "criterion": criterion if cutoff is None else "cutoff",
+        "best.module": choice.is_best,
+    }
+
+
+def MWMI(
+    itemBank: ArrayLike,
+    modules: ArrayLike,
+    target_mod: int,
+    it_given: ArrayLike,
+    x: ArrayLike,
+    model: str | None = None,
+    lower: float = -4,
+    upper: float = 4,
+    nqp: int = 33,
+    type: str = "MLWMI",
+    priorDist: str = "norm",
+    priorPar: Sequence[float] = (0, 1),
+    D: float = 1,
+) -> float:
+    """A module's information integrated over the likelihood, times the prior for "MPWMI".
+
+    Examples
+    --------
+    >>> round(MWMI([[1, 0, 0, 1]] * 2, np.eye(2), 2, [1], [1]), 2)
+    0.48
+    """
+    require_choice("type", type, ("MLWMI", "MPWMI"))
+    bank = as_items(itemBank, model, D)
+    progress = Progress(as_positions("it_given", it_given, bank.n_items), x, np.nan)
+    integration = Estimation("ML", priorDist, priorPar, parInt=(lower, upper, nqp))
+    return _integral(type, bank, modules, target_mod, progress, integration)
+
+
+def MKL(
+    itemBank: ArrayLike,
+    modules: ArrayLike,
+    target_mod: int,
+    theta: float | None = None,
+    it_given: ArrayLike = (),
+    x: ArrayLike | None = None,
+    model: str | None = None,
+    lower: float = -4,
+    upper: float = 4,
+    nqp: int = 33,
+    type: str = "MKL",
+    priorDist: str = "norm",
+    priorPar: Sequence[float] = (0, 1),
+    D: float = 1,
+) -> float:
+    """A module's Kullback-Leibler divergence from ``theta`` (by default the ML estimate),
+    integrated over the likelihood, times the prior for "MKLP".
+
+    Examples
+    --------
+    >>> round(MKL([[1, 0, 0, 1]] * 2, np.eye(2), 2, 0, [1], [1], type="MKLP"), 2)
+    0.06
+    """
+    require_choice("type", type, ("MKL", "MKLP"))
+    bank = as_items(itemBank, model, D)
+    given = as_positions("it_given", it_given, bank.n_items)
+    integration = Estimation("ML", priorDist, priorPar, parInt=(lower, upper, nqp))
+    if theta is None:
+        items = bank.select(given)
+        theta = integration.estimate(items, as_answers(x, items), 0.0, ())
+    return _integral(type, bank, modules, target_mod, Progress(given, x, theta), integration)
+
+
+def _integral(
+    criterion: str,
+    bank: Items,
+    modules: ArrayLike,
+    target: int,
+    progress: Progress,
+    integration: Estimation,
+) -> float:
+    members = as_members(modules, bank)
+    members = members[as_positions("target_mod", target, len(members))]
+    merit, scale = _merits(criterion, bank, members, progress, integration)
+    return float(merit[0] * scale)
+
+
+def _merits(
+    criterion: str, bank: Items, members: Flags, progress: Progress, integration: Estimation
+) -> tuple[Floats, float]:
+    """Each module's merit under weights that integrate to 1, and the integral of R's weights."""
+    theta = np.array([progress.theta], np.float64)
+    if criterion == "MFI":
+        return merits.fisher_information(bank, members, theta)[0], 1.0
+    items, nodes = bank.select(progress.given), integration.nodes()
+    posterior = criterion in ("MPWMI", "MKLP")
+    density = integration.prior_density(items) if posterior else np.ones(len(nodes))
+    grid = trapezoid_grid(nodes, density)
+    weight = merits.likelihood_on(grid, as_answers(progress.x, items), items)
+    likelihood = np.exp(weight.log_likelihood[weight.fragment, : len(nodes)].sum(axis=0))
+    scale = float(np.trapezoid(likelihood * density, nodes))
+    if criterion in ("MKL", "MKLP"):
+        return merits.kullback_leibler(bank, members, theta, weight, grid)[0], scale
+    return merits.weighted_information(bank, members, weight, grid)[0], scale
+
+
+def _describe(itemBank: ArrayLike, members: Flags, module: int) -> dict[str, Any]:
+    items = np.flatnonzero(members[module])
+    return {"module": module + 1, "items": items + 1, "par": rows_of(itemBank, items)}

@@ -1,0 +1,57 @@
+"""The random numbers that R gives after ``set.seed``, so that seeded scripts port exactly.
+
+R's defaults since 3.6 are the Mersenne Twister, normal draws by inversion, and sampling by
+rejection. numpy has the same twister; only the seeding and the use of its words differ.
+"""
+
+import numpy as np
+from scipy.special import ndtri
+
+from itemsense.arrays import Floats
+
+_WORDS = 624
+_DISCARDED = 51
+_LEADING_BITS = 2**27
+
+
+class Stream:
+    """Draws in R's order. A seed of None or NaN starts from fresh entropy."""
+
+    def __init__(self, seed: float | None) -> None:
+        self._twister = np.random.MT19937()
+        if seed is None or np.isnan(seed):
+            return
+        word, words = int(seed), []
+        for _ in range(_DISCARDED + _WORDS):
+            word = (69069 * word + 1) % 2**32
+            words.append(word)
+        key = np.array(words[_DISCARDED:], np.uint32)
+        self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": _WORDS}}
+
+    def uniform(self, n: int) -> Floats:
+        return np.maximum(self._twister.random_raw(n), 0.5) / 2**32
+
+    def normal(self, n: int) -> Floats:
+        """Each draw inverts a uniform number that is spliced from two, for precision."""
+        leading, trailing = self.uniform(2 * n).reshape(n, 2).T
+        return ndtri((np.floor(leading * _LEADING_BITS) + trailing) / _LEADING_BITS)
+
+    def bernoulli(self, p: Floats) -> Floats:
+        """The rarer outcome takes the top of the unit interval."""
+        rare = self.uniform(len(p)) >= 1 - np.minimum(p, 1 - p)
+        return (rare != (p > 0.5)).astype(float)
+
+    def category(self, p: Floats) -> int:
+        """One multinomial trial: each category in turn, given that no earlier one came up."""
+        left = np.cumsum(p[::-1])[::-1]
+        for k in np.flatnonzero(p[:-1]):
+            if self.bernoulli(p[k : k + 1] / left[k])[0]:
+                return int(k)
+        return len(p) - 1
+
+    def index(self, n: int) -> int:
+        """One of 0, …, n − 1 (n below 2¹⁶), from just enough bits; too large a draw is redrawn."""
+        while True:
+            drawn = int(self.uniform(1)[0] * 2**16) % 2 ** (n - 1).bit_length()
+            if drawn < n:
+                return drawn
