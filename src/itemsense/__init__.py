@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from itemsense.api.calibrate import calibrate
     from itemsense.api.dif import detect_dif
     from itemsense.api.loading import load
+    from itemsense.api.panel import stand_in_bank
     from itemsense.api.score import score
     from itemsense.api.sensitivity import fit_sensitivity
     from itemsense.api.simulate import simulate_mst
@@ -24,6 +25,7 @@ __all__ = [
     "read_table",
     "score",
     "simulate_mst",
+    "stand_in_bank",
 ]
 
 # Each name is imported when it is first used, so that the command line starts at once.
@@ -33,6 +35,7 @@ _HOMES = {
     "calibrate": "api.calibrate",
     "score": "api.score",
     "simulate_mst": "api.simulate",
+    "stand_in_bank": "api.panel",
     "read_table": "data.files",
     "load": "api.loading",
 }
