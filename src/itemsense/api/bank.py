@@ -72,7 +72,7 @@ def read_bank(bank: BankLike) -> Bank:
             raise InputError(f"A {bank.kind} result holds no bank.")
         bank = bank.tables["bank"]
     table = _with_standard_names(read_table(bank))
-    steps = sorted(filter(re.compile(r"b\d+").fullmatch, table), key=lambda name: int(name[1:]))
+    steps = sorted(table.filter(regex=r"^b\d+$").columns, key=lambda name: int(name[1:]))
     if "item" not in table or "a" not in table or ("b" not in table and not steps):
         raise InputError(
             "A bank needs the columns item, a and b (or thresholds b1, b2, ...), with a = 1 for "
@@ -117,7 +117,7 @@ def bank_columns(items: Items) -> dict[str, Floats]:
 
 def _with_standard_names(table: pd.DataFrame) -> pd.DataFrame:
     standard = re.compile(r"item|model|status|stage|module|[abcdgu]|b\d+")
-    lower = {name: name.lower() for name in table if standard.fullmatch(name.lower())}
+    lower = {name: name.lower() for name in table.columns if standard.fullmatch(name.lower())}
     table = table.rename(columns={old: new for old, new in lower.items() if new not in table})
     return table.rename(columns={old: new for old, new in _OTHER_NAMES.items() if new not in table})
 

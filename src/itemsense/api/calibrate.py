@@ -173,7 +173,7 @@ def _describe_items(
     responses, width = dataset.responses, int(dataset.categories.max())
     cells = responses.item * np.int32(width) + responses.score
 
-    def totals(per_person: Floats) -> Floats:
+    def totals(per_person: Floats) -> NDArray[Any]:
         each = None if (per_person == 1).all() else per_person.repeat(responses.lengths())
         return np.bincount(cells, each, len(models) * width).reshape(-1, width)
 

@@ -110,7 +110,9 @@ class Result(Record):
     def __reduce__(self) -> tuple[Any, ...]:
         """Let a result travel between processes, which read-only mappings cannot."""
         parts = {part.name: getattr(self, part.name) for part in fields(self)}
-        plain = {k: dict(v) if isinstance(v, Mapping) else v for k, v in parts.items()}
+        plain: dict[str, Any] = {
+            k: dict(v) if isinstance(v, Mapping) else v for k, v in parts.items()
+        }
         return partial(type(self), **plain), ()
 
 

@@ -114,7 +114,7 @@ def score(
     theirs = dataset.rows.rename(columns={name: f"{name}_input" for name in ours})
     return Scores(
         tables={
-            "scores": theirs.assign(**ours),
+            "scores": pd.concat([theirs, pd.DataFrame(ours)], axis=1),
             "bank_used": known.table[known.table["item"].isin(dataset.items)],
         },
         settings={

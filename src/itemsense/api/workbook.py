@@ -1,6 +1,7 @@
 """A result's tables as an Excel workbook."""
 
 import math
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
     """Choose each cell's type here: left to itself, the writer turns text into formulas."""
     if pd.api.types.is_bool(value):
         sheet.write_boolean(row, column, bool(value))
-    elif pd.api.types.is_number(value) and math.isfinite(value):
+    elif isinstance(value, Real) and math.isfinite(value):
         sheet.write_number(row, column, value)
     else:
         sheet.write_string(row, column, str(value))

@@ -39,7 +39,11 @@ def read_covariate(
     and an ordered category is ordinal, unless ``kind`` says otherwise.
     """
     column = _column(dataset, name)
-    kind = require_name(kind, get_args(Kind), "kind of covariate") if kind else _kind_of(column)
+    labels = dataset.value_labels.get(name, {})
+    if not kind:
+        all_labelled = labels and column.dropna().isin(labels).all()
+        kind = "categorical" if all_labelled else _kind_of(column)
+    require_name(kind, get_args(Kind), "kind of covariate")
     if kind == "continuous":
         if reference is not None:
             raise InputError(f"{name!r} is read as continuous, so it has no reference level.")
@@ -47,7 +51,7 @@ def read_covariate(
         observed = ~np.isnan(values)
         _require_two(name, np.unique(values[observed]).tolist())
         return Covariate(name, "continuous", values, (), observed)
-    levels = find_levels(column, dataset.value_labels.get(name))
+    levels = find_levels(column, labels)
     _require_two(name, levels.labels)
     _refuse_spoilt_numbers(name, levels.stored)
     if len(levels.labels) > LIMITS["groups"]:

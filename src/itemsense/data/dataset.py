@@ -155,7 +155,8 @@ def read_dataset(
     if by_endings:
         answers = endings.stack_times(answers, order)
         people, time, order = people.repeat(len(order)), endings.TIME_COLUMN, []
-    points, labels = np.zeros(len(people), np.int64), ()
+    points: Integers = np.zeros(len(people), np.int64)
+    labels: tuple[str, ...] = ()
     if time:
         points, labels, _ = order_times(answers.rows[time], order, source.value_labels.get(time))
         check_limit("time points", len(labels))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,7 +20,7 @@ from itemsense.errors import InputError
 _BLOCK_BYTES = 16 << 20
 _SAMPLE_BYTES = 8 << 20
 _SAMPLE_LINES = 30
-_ENCODINGS = ["utf_8", "cp1252", "utf_16"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # strictest first: nearly any bytes are valid cp1252
 
 
 class Layout(NamedTuple):
@@ -40,9 +41,11 @@ def find_layout(path: Path, encoding: str | None) -> Layout:
     encoding = encoding or _find_encoding(sample, path)
     text = io.TextIOWrapper(io.BytesIO(sample), encoding)
     lines = [text.readline().lstrip("\ufeff") for _ in range(_SAMPLE_LINES)]
+    if "\0" in "".join(lines):
+        raise InputError(f"{path.name} is not a text table. Give it its format's extension.")
     if not "".join(lines).strip():
         raise InputError(f"{path.name} is empty.")
-    delimiter = _find_delimiter(lines)
+    delimiter = _find_delimiter(lines, spaces=bool({".txt", ".dat"} & set(path.suffixes)))
     reader = csv.reader(lines, delimiter=delimiter)
     rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
     at = find_header(rows)
@@ -81,12 +84,13 @@ def text_blocks(path: Path, layout: Layout) -> Iterator[pd.DataFrame]:
 
 
 def _find_encoding(sample: bytes, path: Path) -> str:
-    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
+    if not matches:
         raise InputError(f"{path.name} is not text in a usual encoding. Name it with --encoding.")
-    return match.encoding
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
-def _find_delimiter(lines: list[str]) -> str:
-    dialect = clevercsv.Sniffer().sniff("".join(lines), delimiters=[",", ";", "\t", "|"])
+def _find_delimiter(lines: list[str], spaces: bool) -> str:
+    delimiters = [",", ";", "\t", "|", *[" "] * spaces]
+    dialect = clevercsv.Sniffer().sniff("".join(lines), delimiters)
     return (dialect.delimiter if dialect else None) or ","

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from itemsense.data.cells import BLANKS, column_names, find_header
@@ -32,7 +33,7 @@ def read_workbook(path: Path, sheet: str | None) -> pd.DataFrame:
 
     with CalamineWorkbook.from_path(path) as workbook:
         names = [sheet] if sheet in workbook.sheet_names else workbook.sheet_names
-        sheets = {name: workbook.get_sheet_by_name(name) for name in names}
+        sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     filled = [name for name, cells in sheets.items() if cells.height]
     rows = sheets[_only_one(filled, sheet, "sheet", path)].to_python()
     at = find_header(rows[:30])
@@ -57,17 +58,26 @@ def read_r(path: Path, name: str | None) -> pd.DataFrame:
     """The data frame or matrix in an .rds file, or one of those in an .rda file."""
     import rdata
 
+    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "Date": lambda days, _: _dates(days)}
     with warnings.catch_warnings():
         # Tibbles and labelled vectors are read as the plain classes beneath them.
-        warnings.filterwarnings("ignore", "Missing constructor|Unknown encoding")
-        found = rdata.read_rds(path)
-    objects = {path.stem: found} if path.suffix.lower() == ".rds" else found
+        warnings.filterwarnings("ignore", "Missing constructor|Unknown|Wrong extension")
+        if path.suffix.lower() == ".rds":
+            objects = {path.stem: rdata.read_rds(path, constructor_dict=classes)}
+        else:
+            objects = rdata.read_rda(path, constructor_dict=classes)
     tables = {str(key): value for key, value in objects.items() if getattr(value, "ndim", 0) == 2}
     if not tables:
         raise InputError(f"{path.name} holds no data frame or matrix.")
     table = tables[_only_one(list(tables), name, "data frame", path)]
     frame = pd.DataFrame(table.to_pandas() if hasattr(table, "to_pandas") else table)
+    if frame.columns.dtype.kind == "i":  # unnamed, so named as R's as.data.frame does
+        frame = frame.rename(columns=lambda number: f"V{number + 1}")
     return frame if frame.index.dtype.kind in "iu" else frame.reset_index(names="row name")
+
+
+def _dates(days: Any) -> Any:
+    return pd.to_datetime(np.ma.filled(days.astype(float), np.nan), unit="D").to_numpy()
 
 
 def _only_one(names: Sequence[str], wanted: str | None, what: str, path: Path) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from string import ascii_uppercase
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from itemsense.data.files import read_table
 from itemsense.data.formats import ValueLabels
 from itemsense.data.limits import check_limit
 from itemsense.data.names import as_label, as_list, listing
-from itemsense.data.reading import Key, Reading
+from itemsense.data.reading import Reading
 from itemsense.data.responses import Responses
 from itemsense.errors import InputError
 
@@ -105,7 +106,7 @@ def _options(codes: set[str], keys: set[str]) -> set[str]:
     return options | {"0"} if "1" in options else options
 
 
-def _read_key(key: Key, items: Sequence[str]) -> dict[int, set[str]]:
+def _read_key(key: Any, items: Sequence[str]) -> dict[int, set[str]]:
     """The correct options by item number. "A|C" accepts either."""
     if isinstance(key, PathLike) or (isinstance(key, str) and _names_a_file(key)):
         key = read_table(key)
@@ -114,7 +115,7 @@ def _read_key(key: Key, items: Sequence[str]) -> dict[int, set[str]]:
     if isinstance(key, pd.Series):
         key = key.tolist() if isinstance(key.index, pd.RangeIndex) else key.to_dict()
     if not isinstance(key, Mapping):
-        options = as_list(key)  # type: ignore[arg-type]
+        options = as_list(key)
         if len(options) != len(items):
             raise InputError(
                 f"The key has {len(options)} entries for {len(items)} items. Give one for each "

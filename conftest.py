@@ -1,0 +1,49 @@
+"""Rules for the whole run, doctests included."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).resolve().parents[1] / "shared"
+
+os.environ.setdefault("MPLBACKEND", "agg")
+os.environ.setdefault(
+    "OPENBLAS_NUM_THREADS", "1"
+)  # its idle threads spin on the other worker's core
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Two workers for the whole suite, and none for the files that someone names."""
+    return 2 if config.args_source == config.ArgsSource.TESTPATHS else 0
+
+
+def _fail_if_skipped(report):
+    """Beside the real data, as in CI, nothing may be left untested."""
+    if report.skipped and not hasattr(report, "wasxfail") and (SHARED / "data").is_dir():
+        report.outcome, report.longrepr = "failed", f"A skip is a failure here: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data and reference answers that lies beside the checkout."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the real data sets are not beside this checkout, in ../shared/data")
+    return SHARED
+
+
+@pytest.fixture(autouse=True)
+def _doctests_run_in_an_empty_folder(request):
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
