@@ -88,6 +88,9 @@ def test_other_settings_are_refused(tmp_path, change, named):
     with pytest.raises(InputError, match=f"other settings \\({named}\\)"):
         run_study(**study | change)
     pd.testing.assert_frame_equal(run_study(**study), first)
+    calls = []
+    run_study(**study | change, overwrite=True, progress=lambda *n: calls.append(n))
+    assert calls == [(0, 1), (1, 1)]
 
 
 def test_a_damaged_file_is_named(tmp_path):
@@ -98,9 +101,10 @@ def test_a_damaged_file_is_named(tmp_path):
         run_study(draw, {"small": 3}, replications=1, folder=tmp_path)
 
 
-def test_a_failure_names_its_replication():
+def test_a_failure_names_its_replication_and_can_be_mended(tmp_path):
     with pytest.raises(ValueError, match="replication 1 of condition 'bad'"):
-        run_study(draw, {"bad": -1}, replications=2, workers=1)
+        run_study(draw, {"bad": -1}, replications=2, workers=1, folder=tmp_path)
+    assert len(run_study(draw, {"bad": 1}, replications=2, workers=1, folder=tmp_path)) == 2
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def stand_in_bank(shape: Names = (4, 5, 5, 5), lengths: Names = (7, 7, 10, 10)) 
     """
     items, panel = stand_in(whole_numbers("shape", shape), whole_numbers("lengths", lengths))
     module = panel.members.argmax(axis=0)
-    table = bank_table([f"i{number + 1:03d}" for number in range(items.n_items)], items)
+    table = bank_table([f"i{item + 1:03d}" for item in range(items.n_items)], items)
     return table.assign(stage=panel.stage[module] + 1, module=module + 1)
 
 
@@ -116,10 +116,10 @@ def read_layout(bank: Bank, options: PanelOptions) -> Layout:
         settings.get("routing", "information"),
         scoring,
         start,
-        options.get("start_ability", 0.0),
+        number("--start-ability", options.get("start_ability", 0)),
         cutoffs,
         options.get("last_module_only", False),
-        options.get("randomesque", 1.0),
+        number("--randomesque", options.get("randomesque", 1)),
         # mstR's rule of 33 nodes, moved to wherever the prior puts the scale.
         (scoring.prior[0] - 4 * scoring.prior[1], scoring.prior[0] + 4 * scoring.prior[1], 33),
     )
@@ -135,11 +135,18 @@ def numbers(option: str, values: Names | None) -> Floats:
     return parsed
 
 
+def number(option: str, value: Names | None) -> float:
+    first, *more = numbers(option, value).tolist()
+    if more:
+        raise InputError(f"{option} takes one number, not {value!r}.")
+    return first
+
+
 def whole_numbers(option: str, values: Names | None) -> list[int]:
     parsed = numbers(option, values)
     if ((parsed < 1) | (parsed % 1 != 0)).any():
         raise InputError(f"{option} takes whole numbers of at least 1, not {values!r}.")
-    return [int(number) for number in parsed]
+    return [int(value) for value in parsed]
 
 
 def _pair(option: str, values: Names | None) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from itemsense.api import simulate_tables as tables
 from itemsense.api.bank import Bank, BankLike, read_bank
-from itemsense.api.panel import Layout, PanelOptions, read_layout, whole_numbers
+from itemsense.api.panel import Layout, PanelOptions, number, read_layout, whole_numbers
 from itemsense.api.result import Result, choose_seed, table
 from itemsense.api.simulate_people import PopulationOptions, draw_people, plant_dif, read_people
 from itemsense.data.dataset import read_dataset
@@ -199,9 +199,7 @@ def _simulated(
     rng: np.random.Generator,
 ) -> _Run:
     if own_people is None:
-        n_people, *more = whole_numbers("--n", n)
-        if more:
-            raise InputError("--n takes one number of people.")
+        (n_people,) = whole_numbers("--n", number("--n", n))
         _check_size(n_people, bank, layout)
         people = draw_people(n_people, options, rng)
     else:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from itemsense.api.bank import Bank, read_bank
-from itemsense.api.panel import numbers
+from itemsense.api.panel import number, numbers
 from itemsense.arrays import Flags, Floats
 from itemsense.data.files import read_table
 from itemsense.data.limits import check_limit
@@ -122,7 +122,10 @@ def plant_dif(
     signs = _signs(bank, used, options, rng)
     slope = options.get("dif_slope")
     difficulty = options.get("dif_difficulty", DEFAULT_DIF if slope is None else 0.0)
-    shifts = [signs * numbers("The size of DIF", size or 0) + 0.0 for size in (difficulty, slope)]
+    shifts = [
+        np.where(signs, signs * number(option, size or 0), 0.0)
+        for option, size in [("--dif-difficulty", difficulty), ("--dif-slope", slope)]
+    ]
     dif = (shifts[0] != 0) | (shifts[1] != 0)
     if (source := options.get("true_bank")) is not None:
         pools = _true_pools(bank, read_table(source), levels)
@@ -144,7 +147,7 @@ def _named_sizes(given: Any) -> dict[str, float]:
         pairs = list(given.items())
     else:
         pairs = [part.rsplit("=", 1) if "=" in part else (part, 1) for part in as_list(given)]
-    sizes = {as_label(name): float(numbers("--groups NAME=SIZE", size)[0]) for name, size in pairs}
+    sizes = {as_label(name): number("--groups NAME=SIZE", size) for name, size in pairs}
     if len(sizes) < len(pairs) or min(sizes.values(), default=1) <= 0:
         raise InputError("--groups needs different names, with sizes above 0.")
     check_limit("groups", len(sizes))

@@ -36,8 +36,8 @@ _OPTIONS = {
     "sd": (str, "LIST", "SD of ability, for all or for each group. Default: 1."),
     "correlation": (float, "R", "Add a covariate that correlates so with ability and carries DIF."),
     "dif_items": (str, "NAMES|N", "The items with DIF, or how many to draw at random."),
-    "dif_difficulty": (float, "X", "Added to their b. Default: 0.6, unless --dif-slope is given."),
-    "dif_slope": (float, "X", "Added to their a."),
+    "dif_difficulty": (str, "X", "Added to their b. Default: 0.6, unless --dif-slope is given."),
+    "dif_slope": (str, "X", "Added to their a."),
     "balanced": (bool, "", "Every second DIF item changes the other way."),
     "true_bank": (Path, "FILE", "True parameters of some items, optionally by group."),
 }

@@ -24,6 +24,7 @@ def run_study(
     replications: int,
     seed: int = 0,
     folder: str | Path | None = None,
+    overwrite: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -47,6 +48,8 @@ def run_study(
     folder
         Where replications are kept as they finish. The same call then resumes the study, also
         with more replications or conditions. Other settings are refused.
+    overwrite
+        Discard a study with other settings from the folder, in place of refusing.
     workers
         The number of local processes; by default, one for each core. 1 runs in this process.
     scheduler
@@ -72,7 +75,7 @@ def run_study(
     store = None if folder is None else StudyFolder(Path(folder))
     tables = {}
     if store:
-        store.claim({"replicate": replicate, "seed": seed}, conditions)
+        store.claim({"replicate": replicate, "seed": seed}, conditions, overwrite)
         tables = {cell: store.read(*cell) for cell in cells if store.holds(*cell)}
     jobs = {
         (name, number): partial(_run_one, replicate, conditions[name], seed, name, number)

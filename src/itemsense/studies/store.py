@@ -17,6 +17,7 @@ from itemsense.data.writing import atomic
 from itemsense.errors import InputError
 
 FORMAT_VERSION = 1
+_ANY_FILE = "[0-9a-f]" * 16 + "-*.parquet"
 
 
 def digest(text: str | bytes) -> str:
@@ -30,31 +31,30 @@ class StudyFolder:
 
     path: Path
 
-    def claim(self, settings: Mapping[str, Any], conditions: Mapping[str, Any]) -> None:
-        """Record the study, or refuse if the folder holds one that differs. It may grow."""
+    def claim(
+        self, settings: Mapping[str, Any], conditions: Mapping[str, Any], overwrite: bool
+    ) -> None:
+        """Record the study. One that differs is refused, or discarded; one may grow."""
         study = _described({"format_version": FORMAT_VERSION, **settings})
         cells = _described(conditions)
         record = self.path / "study.json"
-        if record.exists():
-            earlier = self._read_record(record)
-            earlier_cells = earlier.pop("conditions", {})
-            changed = [key for key in study | earlier if study.get(key) != earlier.get(key)]
-            changed += [
-                f"condition {name!r}"
-                for name, cell in cells.items()
-                if earlier_cells.get(name, cell) != cell
-            ]
-            if changed:
+        earlier = self._read_record(record) if record.exists() else {}
+        earlier_cells = earlier.pop("conditions", {})
+        changed = [key for key in study | earlier if study.get(key) != earlier.get(key)]
+        changed += [
+            f"condition {name!r}"
+            for name, cell in cells.items()
+            if earlier_cells.get(name, cell) != cell
+        ]
+        for file in self.path.glob(f"replications/{_ANY_FILE}") if changed else ():
+            if not overwrite:
                 raise InputError(
-                    f"{self.path} holds a study with other settings ({', '.join(changed)}). "
-                    "Repeat the settings in its study.json to resume it, or use another folder."
+                    f"{self.path} holds a study with other settings ({', '.join(changed)}). Repeat "
+                    "those in its study.json to resume it, use another folder, or discard it with "
+                    "--overwrite (overwrite=True in Python)."
                 )
-            cells = earlier_cells | cells
-        elif any(self.path.glob("replications/*.parquet")):
-            raise InputError(
-                f"{self.path} holds replications but no study.json, so their settings are "
-                "unknown. Use another folder."
-            )
+            file.unlink()
+        cells = cells if changed else earlier_cells | cells
         _write_whole(record, json.dumps(study | {"conditions": cells}, indent=2).encode())
 
     def holds(self, condition: str, replication: int) -> bool:
@@ -78,8 +78,9 @@ class StudyFolder:
     @staticmethod
     def _read_record(record: Path) -> dict[str, Any]:
         try:
-            return dict(json.loads(record.read_bytes()))
-        except (ValueError, TypeError) as error:
+            study = json.loads(record.read_bytes())
+            return {**study, "conditions": dict(study["conditions"])}
+        except (ValueError, TypeError, KeyError) as error:
             raise InputError(f"{record} is not a study's record. Use another folder.") from error
 
 

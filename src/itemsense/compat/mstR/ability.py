@@ -65,25 +65,27 @@ class Estimation:
 
     def estimate(
         self, items: Items, answers: Responses, current: float, b_range: Sequence[float]
-    ) -> float:
+    ) -> tuple[float, float | None]:
+        """The estimate, and its standard error if that comes at no cost."""
         if self.constantPatt and _is_constant(items, answers):
             right = int(answers.score[0])
             if self.constantPatt == "var":
-                return (current + b_range[right]) / 2
+                return (current + b_range[right]) / 2, None
             if self.constantPatt in STEPS:
-                return current + (2 * right - 1) * (0.4 if self.constantPatt == "fixed4" else 0.7)
+                step = 0.4 if self.constantPatt == "fixed4" else 0.7
+                return current + (step if right else -step), None
             other = replace(self, method=self.constantPatt, constantPatt=None)
-            return other.estimate(items, answers, current, b_range)
+            return other.estimate(items, answers, current, b_range)[0], None
         if self.method == "EAP":
-            return self._posterior_moments(items, answers)[0]
+            return self._posterior_moments(items, answers)
         method, (lowest, highest) = _NATIVE[self.method], self.range
         if self.method == "BM" and self.priorDist == "Jeffreys":
-            return _jeffreys_mode(items, answers, lowest, highest)
+            return _jeffreys_mode(items, answers, lowest, highest), None
         if self.method == "BM" and self.priorDist == "unif":
             method, (lowest, highest) = "ml", self.priorPar
         prior, bounds = (self.priorPar[0], self.priorPar[1]), (lowest, highest)
         found = estimate_abilities(answers, items, method=method, prior=prior, bounds=bounds)
-        return float(found.theta[0])
+        return float(found.theta[0]), float(found.se[0])
 
     def standard_error(self, theta: float, items: Items, answers: Responses | None) -> float:
         if self.constantPatt in STEPS and _is_constant(items, answers):
@@ -130,7 +132,7 @@ def thetaEst(
     """
     items = as_items(it, model, D)
     estimation = Estimation(method, priorDist, priorPar, range, parInt, constantPatt)
-    return estimation.estimate(items, as_answers(x, items), current_th, bRange)
+    return estimation.estimate(items, as_answers(x, items), current_th, bRange)[0]
 
 
 def semTheta(

@@ -1,6 +1,7 @@
 """mstR's matrices and 1-based numbers, checked and turned into the native structures."""
 
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,8 @@ def require_choice(argument: str, value: Any, choices: Collection[Any]) -> None:
 
 
 def as_matrix(values: Any, argument: str = "itemBank") -> Floats:
-    return np.atleast_2d(as_floats(argument, values))
+    plain = type(values) is np.ndarray and values.dtype == np.float64
+    return np.atleast_2d(values if plain else as_floats(argument, values))
 
 
 def category_columns(it: ArrayLike, model: str) -> int:
@@ -45,6 +47,15 @@ def as_items(it: ArrayLike, model: str | None, D: float) -> Items:
     """As in R, and against its manual, ``D`` scales every model but the nominal one."""
     require_choice("model", model, (None, *POLYTOMOUS_MODELS))
     matrix = as_matrix(it)
+    if not matrix.size:
+        raise InputError("itemBank has no items.")
+    return _items_of(matrix.tobytes(), len(matrix), model, float(D))
+
+
+@lru_cache(maxsize=16)
+def _items_of(cells: bytes, n_items: int, model: str | None, D: float) -> Items:
+    """Remembered, because scripts pass the same bank once for each person."""
+    matrix = np.frombuffer(cells).reshape(n_items, -1)
     if model is None:
         if matrix.shape[1] != 4 or np.isnan(matrix).any():
             raise InputError(

@@ -251,7 +251,7 @@ def MKL(
     integration = Estimation("ML", priorDist, priorPar, parInt=(lower, upper, nqp))
     if theta is None:
         items = bank.select(given)
-        theta = integration.estimate(items, as_answers(x, items), 0.0, ())
+        theta = integration.estimate(items, as_answers(x, items), 0.0, ())[0]
     return _integral(type, bank, modules, target_mod, Progress(given, x, theta), integration)
 
 

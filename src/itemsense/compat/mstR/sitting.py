@@ -55,7 +55,9 @@ class _Scorer:
         answers = as_answers(x, items)
         if self.raw:
             return float(x.sum()), np.nan
-        theta = self.estimation.estimate(items, answers, current, self._b_range)
+        theta, se = self.estimation.estimate(items, answers, current, self._b_range)
+        if se is not None:
+            return theta, se
         # As in R, a final estimate keeps a finite error even where it is only a step.
         estimation = replace(self.estimation, constantPatt=None) if final else self.estimation
         return theta, estimation.standard_error(theta, items, answers)

@@ -4,6 +4,8 @@ R's defaults since 3.6 are the Mersenne Twister, normal draws by inversion, and 
 rejection. numpy has the same twister; only the seeding and the use of its words differ.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy.special import ndtri
 
@@ -12,21 +14,24 @@ from itemsense.arrays import Floats
 _WORDS = 624
 _DISCARDED = 51
 _LEADING_BITS = 2**27
+# The twister's words are successive steps of x → 69069 x + 1 (mod 2³²) from the seed.
+_FACTORS = np.full(_DISCARDED + _WORDS, 69069, np.uint32).cumprod(dtype=np.uint32)
+_INCREMENTS = _FACTORS.cumsum(dtype=np.uint32) - _FACTORS + 1
 
 
 class Stream:
     """Draws in R's order. A seed of None or NaN starts from fresh entropy."""
 
     def __init__(self, seed: float | None) -> None:
-        self._twister = np.random.MT19937()
-        if seed is None or np.isnan(seed):
-            return
-        word, words = int(seed), []
-        for _ in range(_DISCARDED + _WORDS):
-            word = (69069 * word + 1) % 2**32
-            words.append(word)
-        key = np.array(words[_DISCARDED:], np.uint32)
-        self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": _WORDS}}
+        self._seed = None if seed is None or np.isnan(seed) else int(seed) % 2**32
+
+    @cached_property
+    def _twister(self) -> np.random.MT19937:
+        twister = np.random.MT19937()
+        if self._seed is not None:
+            key = (_FACTORS * self._seed + _INCREMENTS)[_DISCARDED:]
+            twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": _WORDS}}
+        return twister
 
     def uniform(self, n: int) -> Floats:
         return np.maximum(self._twister.random_raw(n), 0.5) / 2**32
