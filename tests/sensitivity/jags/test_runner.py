@@ -34,7 +34,7 @@ def test_draws_follow_the_known_posterior_in_the_shape_of_the_node():
         draws = chains.sample(10_000, {"mu": 1, "y": 10})
     np.testing.assert_allclose(draws["mu"][0].mean(axis=0), [[0, 1, 2], [3, 4, 0]], atol=0.04)
     assert draws["y"].shape == (1, 1000, 2, 3)
-    assert chains.unused == ["spare"]
+    assert sorted(chains.nodes) == ["mu", "y"]
     assert sum(seen) == 10_012
 
 

@@ -71,8 +71,8 @@ class Chains:
 
     Attributes
     ----------
-    unused
-        Names in the data or the starts that the model does not have.
+    nodes
+        The names that the model has. Other names in the data and the starts are passed over.
 
     Examples
     --------
@@ -100,7 +100,7 @@ class Chains:
         self._processes: list[_Process] = []
         self.close = weakref.finalize(self, _end, self._processes)
         self._processes.extend(_Process(number + 1) for number in range(len(starts)))
-        self.unused = sorted(set().union(*self._ask_each("compile", arguments)))
+        self.nodes: list[str] = self._ask_each("compile", arguments)[0]
 
     def __enter__(self) -> Self:
         return self
@@ -109,11 +109,11 @@ class Chains:
         self.close()
 
     def adapt(self, iterations: int) -> None:
-        """Tune the samplers, if any of them can be tuned."""
+        """Tune the samplers, if any of them can be tuned, and then fix them."""
         self._ask("adapt", iterations)
 
     def update(self, iterations: int) -> None:
-        """Run on and keep nothing. Samplers go on tuning themselves until the first `sample`."""
+        """Run on and keep nothing. Samplers that are not yet fixed tune themselves."""
         self._ask("update", iterations)
 
     def sample(self, iterations: int, monitors: Mapping[str, int]) -> dict[str, Floats]:

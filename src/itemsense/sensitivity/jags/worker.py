@@ -38,7 +38,7 @@ class _Chain:
         data: dict[str, Any],
         start: dict[str, Any],
     ) -> list[str]:
-        """Get ready to sample, and return the given names that the model does not have."""
+        """Get ready to sample, and return the names of the model's nodes."""
         console = self._console
         for module in ("basemod", "bugs", *modules):
             self._jags.load_module(module)
@@ -53,12 +53,13 @@ class _Chain:
         console.setRNGname(start.pop(".RNG.name"), 1)
         console.setParameters(self._to_jags(start, known), 1)
         console.initialize()
-        return [name for name in (*data, *start) if name not in known]
+        return console.variableNames()
 
     def adapt(self, iterations: int) -> None:
         # As in rjags, a model whose samplers need no tuning skips the adaptive phase.
         if self._console.isAdapting():
             self.update(iterations)
+            self._console.adaptOff()
         else:
             self._report(iterations)
 

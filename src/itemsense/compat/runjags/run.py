@@ -1,0 +1,235 @@
+"""``run.jags`` and ``extend.jags``."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemsense.compat.arguments import choose, refuse
+from itemsense.compat.runjags import inputs
+from itemsense.compat.runjags.coda import summaries
+from itemsense.data.limits import check_limit
+from itemsense.errors import InputError
+from itemsense.sensitivity.jags.runner import Chains, JagsModel, Values, seeded
+
+Progress = Callable[[int, int], None]
+
+# How many chains each of R's methods runs at once; None is one for each core.
+_WORKERS = {"rjags": 1, "simple": 1, "interruptible": 1, "parallel": None, "rjparallel": None}
+_FEWEST_TO_SUMMARISE = 100
+
+
+class RunJags(dict[str, Any]):
+    """A run, read by R's field names.
+
+    ``mcmc`` has a frame for each chain, with a row for each kept iteration. ``summaries`` is the
+    table that R prints, or None. The rest is what `extend_jags` goes on from: ``end.state``,
+    ``burnin``, ``sample``, ``thin``, ``monitor``, ``model``, ``data``, ``modules``, ``factories``,
+    ``mutate``, ``method`` and ``confidence``.
+    """
+
+    def __repr__(self) -> str:
+        heading = (
+            f"JAGS run: {len(self['mcmc'])} chains of {self['sample']} draws, "
+            f"thinned by {self['thin']}, after {self['burnin']} iterations"
+        )
+        return heading if self["summaries"] is None else f"{heading}\n{self['summaries']}"
+
+
+def run_jags(
+    model: str | Path,
+    monitor: str | Sequence[str] | None = None,
+    data: Any = None,
+    n_chains: int | None = None,
+    inits: Any = None,
+    burnin: int = 4000,
+    sample: int = 10000,
+    adapt: int = 1000,
+    *,
+    silent_jags: bool = True,
+    modules: str | Sequence[str] = "",
+    factories: str | Sequence[str] = "",
+    summarise: bool = True,
+    mutate: Callable[[pd.DataFrame], Mapping[str, Any]] | None = None,
+    thin: int = 1,
+    method: str = "parallel",
+    confidence: float = 0.95,
+    seed: int | None = None,
+    progress: Progress | None = None,
+    **unsupported: Any,
+) -> RunJags:
+    """Run a JAGS model. With the same generators and seeds in ``inits``, the draws are R's.
+
+    Parameters
+    ----------
+    model
+        A file or the model's text. Its ``#monitor#``, ``#data#``, ``#modules#`` and
+        ``#factories#`` comments are read.
+    monitor
+        Nodes, or parts of them such as ``"beta[1:3]"``, and ``"deviance"``.
+    data
+        A dict, a frame, or a function that returns one. NaN is NA.
+    n_chains, inits
+        A dict for each chain, one dict for all, or a function of nothing or of the chain's number
+        from 1. By default there are two chains, which start where JAGS puts them.
+    burnin, sample, adapt, thin
+        Each chain adapts, burns in, and then keeps ``sample`` draws, one in ``thin`` iterations.
+    mutate
+        Takes a chain's frame and returns further variables by name.
+    method
+        "parallel" and "rjparallel" use every core; "rjags", "simple" and "interruptible" use one.
+    seed, progress
+        Not in R. The first seeds the chains whose ``inits`` do not. The second is called with the
+        iterations done and their total.
+
+    Examples
+    --------
+    >>> coin = "model { heads ~ dbin(p, 10); p ~ dbeta(1, 1) }"
+    >>> run = run_jags(coin, "p", {"heads": 7}, seed=1)
+    >>> round(float(run["summaries"].loc["p", "Mean"]), 2)
+    0.67
+    """
+    refuse("run_jags", unsupported | ({} if silent_jags else {"silent_jags=False": None}))
+    code = inputs.model_text(model)
+    named = {"monitor": monitor, "modules": modules, "factories": factories}
+    run = RunJags({tag: inputs.as_names(named[tag]) + inputs.tagged(code, tag) for tag in named})
+    run |= {"model": code, "data": inputs.data_values(data, code), "mutate": mutate}
+    run |= {"thin": thin, "method": method, "confidence": confidence}
+    starts = seeded(inputs.start_values(inits, n_chains, code), seed)
+    _sample(run, starts, 0, adapt, burnin, sample, progress)
+    return _summarised(run, summarise)
+
+
+def extend_jags(
+    runjags_object: RunJags,
+    add_monitor: str | Sequence[str] = (),
+    drop_monitor: str | Sequence[str] = (),
+    drop_chain: int | Sequence[int] = (),
+    combine: bool | None = None,
+    burnin: int = 0,
+    sample: int = 10000,
+    adapt: int = 1000,
+    *,
+    silent_jags: bool = True,
+    summarise: bool = True,
+    thin: int | None = None,
+    method: str | None = None,
+    progress: Progress | None = None,
+    **unsupported: Any,
+) -> RunJags:
+    """Go on from where a run's chains stopped, and return a new run.
+
+    The new draws are joined to the old ones, unless ``combine`` is False or monitors or chains
+    (numbered from 1) change. The model is compiled and adapted again, as by R's parallel methods.
+
+    Examples
+    --------
+    >>> run = run_jags("model { x ~ dnorm(0, 1) }", "x", sample=100, seed=1)
+    >>> extend_jags(run, sample=50)["sample"]
+    150
+    """
+    refuse("extend_jags", unsupported | ({} if silent_jags else {"silent_jags=False": None}))
+    old = runjags_object
+    added, dropped = inputs.as_names(add_monitor), inputs.as_names(drop_monitor)
+    states = dict(enumerate(old["end.state"], start=1))
+    lost = np.atleast_1d(drop_chain).tolist()
+    if not set(lost) < set(states):
+        raise InputError(f"`drop_chain` takes some, but not all, of the chains {list(states)}.")
+    if not set(dropped) <= set(old["monitor"]):
+        raise InputError(f"`drop_monitor` takes some of the monitors {old['monitor']}.")
+    changed = bool(added or dropped or lost)
+    combine = not changed if combine is None else combine
+    if combine and (changed or thin not in (None, old["thin"])):
+        raise InputError("Other monitors, chains or thinning need `combine=False`.")
+
+    run = RunJags(old)
+    run["monitor"] = [name for name in old["monitor"] if name not in dropped] + added
+    run |= {name: new for name, new in {"thin": thin, "method": method}.items() if new is not None}
+    starts = [state for number, state in states.items() if number not in lost]
+    _sample(
+        run, starts, old["burnin"] + old["sample"] * old["thin"], adapt, burnin, sample, progress
+    )
+    if combine:
+        run |= {"burnin": old["burnin"], "sample": old["sample"] + run["sample"]}
+        pairs = zip(old["mcmc"], run["mcmc"], strict=True)
+        run["mcmc"] = [pd.concat(pair).set_axis(_iterations(run)) for pair in pairs]
+    return _summarised(run, summarise)
+
+
+def _sample(
+    run: RunJags,
+    starts: Sequence[Values],
+    elapsed: int,
+    adapt: int,
+    burnin: int,
+    sample: int,
+    progress: Progress | None,
+) -> None:
+    """Run the chains, and put their draws and last states into ``run``."""
+    adapt, burnin = inputs.whole("adapt", adapt, 0), inputs.whole("burnin", burnin, 0)
+    sample, thin = inputs.whole("sample", sample, 1), inputs.whole("thin", run["thin"], 1)
+    check_limit("chains", len(starts))
+    check_limit("draws", sample)
+    if not 0 < run["confidence"] < 1:
+        raise InputError("`confidence` must lie between 0 and 1.")
+    if not run["monitor"]:
+        raise InputError("Name the nodes to record, in `monitor` or in a #monitor# comment.")
+    nodes = {inputs.parse_monitor(monitor)[0]: thin for monitor in run["monitor"]}
+    modules = inputs.modules_on(run["modules"]) + (("dic",) if "deviance" in nodes else ())
+    model = JagsModel(
+        run["model"], run["data"], modules, inputs.sampler_factories(run["factories"])
+    )
+    workers = _WORKERS[choose("method", run["method"], list(_WORKERS))]
+    report = _tally(progress, len(starts) * (adapt + burnin + sample * thin))
+
+    with Chains(model, starts, workers=workers, progress=report) as chains:
+        _check_names(chains.nodes, nodes, [model.data, *starts])
+        chains.adapt(adapt)
+        chains.update(burnin)
+        traces = chains.sample(sample * thin, nodes)
+        run["end.state"] = chains.states()
+
+    run |= {"burnin": elapsed + adapt + burnin, "sample": sample, "thin": thin}
+    columns: dict[str, Any] = {}
+    for monitor in run["monitor"]:
+        columns |= inputs.monitored_columns(monitor, traces)
+    run["mcmc"] = [
+        pd.DataFrame({name: values[chain] for name, values in columns.items()}, _iterations(run))
+        for chain in range(len(starts))
+    ]
+    if run["mutate"]:
+        run["mcmc"] = [chain.assign(**run["mutate"](chain)) for chain in run["mcmc"]]
+
+
+def _check_names(known: list[str], monitored: Iterable[str], given: list[Values]) -> None:
+    if unknown := sorted(set(monitored) - {*known, "deviance"}):
+        raise InputError(f"The model has no node {', '.join(unknown)} to monitor.")
+    names = {name for values in given for name in values if not name.startswith(".RNG.")}
+    if unused := sorted(names - set(known)):
+        warnings.warn(f"The model does not use {', '.join(unused)}.", stacklevel=4)
+
+
+def _tally(progress: Progress | None, total: int) -> Callable[[int], None]:
+    done = 0
+
+    def report(iterations: int) -> None:
+        nonlocal done
+        done += iterations
+        if progress:
+            progress(done, total)
+
+    return report
+
+
+def _iterations(run: RunJags) -> pd.RangeIndex:
+    first = run["burnin"] + 1
+    return pd.RangeIndex(first, first + run["sample"] * run["thin"], run["thin"], name="iteration")
+
+
+def _summarised(run: RunJags, summarise: bool) -> RunJags:
+    wanted = summarise and run["sample"] >= _FEWEST_TO_SUMMARISE
+    run["summaries"] = summaries(run["mcmc"], run["thin"], run["confidence"]) if wanted else None
+    return run
