@@ -1,9 +1,9 @@
 """Updates of normal effects together with their covariance matrix.
 
 Students, classes, class-by-item effects and loadings all take these steps. The precision has the
-prior Wishart(T + 1, diag(s)⁻¹). The paper fixes s; with s_t ~ ν A² χ²₁ the SDs are half-t with scale
-A (Huang and Wand, 2013). A centred update mixes well where each effect is well measured, and a
-non-centred one where it is not or where the variance is near zero, so the two are interwoven
+prior Wishart(T + 1, diag(s)⁻¹). The paper fixes s; with s_t ~ ν A² χ²₁ the SDs are half-t with
+scale A (Huang and Wand, 2013). A centred update mixes well where each effect is well measured, and
+a non-centred one where it is not or where the variance is near zero, so the two are interwoven
 (Yu and Meng, 2011).
 """
 
@@ -25,33 +25,60 @@ class CovariancePrior(NamedTuple):
     half_t: bool
     scale: float
 
-    @property
-    def mixing_variance(self) -> float:
-        """ν A², the variance of the normal whose square is s."""
-        return HALF_T_DF * self.scale**2
 
-    def draw_diagonal(self, precision: Floats, rng: Generator) -> Floats:
-        """Draw s, as (group, time), given the precisions."""
-        groups, size, _ = precision.shape
-        if not self.half_t:
-            return np.full((groups, size), self.scale)
-        rate = precision.diagonal(0, 1, 2) + 1 / self.mixing_variance
-        return rng.chisquare(size + 2, (groups, size)) / rate
-
-
+@kernel
 def update_effects(
-    evidence: Floats, precision: Floats, prior: CovariancePrior, rng: Generator
+    evidence: Floats, precision: Floats, half_t: bool, scale: float, rounds: int, rng: Generator
 ) -> Floats:
-    """Draw effects ~ N(0, precision⁻¹) given their evidence, and update ``precision`` in place."""
-    posterior = evidence.copy()
-    gaussian.add_prior(posterior, precision)
-    effects = gaussian.draw(posterior, rng)
-    diagonal = prior.draw_diagonal(precision, rng)
-    _draw_precision(effects, diagonal, precision, rng)
-    _stretch_and_shear(
-        evidence, effects, diagonal, precision, prior.half_t, prior.mixing_variance, rng
-    )
+    """Draw effects ~ N(0, precision⁻¹) given their evidence, and update ``precision`` in place.
+
+    There is one precision for each of equally long runs of units, and (half_t, scale) is its prior.
+    """
+    groups, size, _ = precision.shape
+    effects = np.empty((size, evidence.shape[2]))
+    diagonal = np.empty((groups, size))
+    for _ in range(rounds):
+        posterior = evidence.copy()
+        gaussian.add_prior(posterior, precision)
+        gaussian.eliminate(posterior, size)
+        for time in range(size):
+            for unit in range(effects.shape[1]):
+                effects[time, unit] = rng.standard_normal()
+            for group in range(groups):
+                q = precision[group, time, time]
+                diagonal[group, time] = _draw_s(q, size, scale, rng) if half_t else scale
+        gaussian.back_substitute(posterior, size, effects)
+        _draw_precision(effects, diagonal, precision, rng)
+        _stretch_and_shear(evidence, effects, diagonal, precision, half_t, scale, rng)
     return effects
+
+
+@kernel
+def draw_trade(
+    mean_loading: float,
+    n_items: int,
+    loading_precision: float,
+    loading_scale: float,
+    class_precision: float,
+    class_scale: float,
+    n_times: int,
+    rng: Generator,
+) -> float:
+    """Draw the g by which θ_c and λ are multiplied, and γ and τ divided, at one time point.
+
+    Only the priors notice. That of the loadings is N(mean γ, τ²/K) in g, and is the proposal.
+    """
+    g = mean_loading + rng.standard_normal() / math.sqrt(loading_precision * n_items)
+    of_classes = _draw_s(class_precision, n_times, class_scale, rng) / class_scale**2
+    of_loadings = _draw_s(loading_precision, 1, loading_scale, rng) / loading_scale**2
+    log_ratio = ((1 - g**2) * of_classes + (1 - 1 / g**2) * of_loadings) / (2 * HALF_T_DF)
+    return g if math.log(rng.random() * abs(g)) < log_ratio else 1.0
+
+
+@kernel
+def _draw_s(precision: float, size: int, scale: float, rng: Generator) -> float:
+    """s_t of the half-t prior, given the t-th diagonal element of the precision."""
+    return 2 * rng.standard_gamma((size + 2) / 2) / (precision + 1 / (HALF_T_DF * scale**2))
 
 
 @kernel
@@ -91,7 +118,7 @@ def _stretch_and_shear(
     diagonal: Floats,
     precision: Floats,
     half_t: bool,
-    mixing_variance: float,
+    scale: float,
     rng: Generator,
 ) -> None:
     """The non-centred steps: e_t += step · e_u for a whole group, whose covariance follows.
@@ -101,6 +128,7 @@ def _stretch_and_shear(
     """
     groups, size = diagonal.shape
     members = effects.shape[1] // groups
+    mixing_variance = HALF_T_DF * scale**2
     for group in range(groups):
         first, stop = group * members, (group + 1) * members
         s, q = diagonal[group], precision[group]

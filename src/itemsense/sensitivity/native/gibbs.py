@@ -5,20 +5,19 @@ sums for each class and item ("cells"). Class effects, item means and loadings a
 cells' residuals integrated out, so they mix whether those vary much or not at all.
 """
 
-import math
-
 import numpy as np
 from numpy.random import Generator
 
 from itemsense.arrays import Floats
 from itemsense.sensitivity.model import Model
 from itemsense.sensitivity.native import answers, gaussian
-from itemsense.sensitivity.native.covariance import CovariancePrior, update_effects
+from itemsense.sensitivity.native.covariance import CovariancePrior, draw_trade, update_effects
 from itemsense.sensitivity.native.state import State
 
 # The variance steps cost little beside a pass over the answers, and gain from being repeated.
 _STUDENT_ROUNDS = 2
-_RESIDUAL_ROUNDS = 2
+_CLASS_ROUNDS = 4
+_RESIDUAL_ROUNDS = {"paper": 4, "loadings": 12}
 
 
 class Gibbs:
@@ -48,10 +47,9 @@ class Gibbs:
         weight = answers.augment(self.design, state.student, levels, rng)
 
         students = answers.student_evidence(self.design, weight, levels)
-        for _ in range(_STUDENT_ROUNDS):
-            state.student = update_effects(
-                students, state.student_precision, self.student_prior, rng
-            )
+        state.student = update_effects(
+            students, state.student_precision, *self.student_prior, _STUDENT_ROUNDS, rng
+        )
 
         cells = answers.cell_evidence(self.design, weight, state.student)
         _move(cells, expected)
@@ -74,8 +72,8 @@ class Gibbs:
                 self._rescale_loadings(state, time, rng)
 
         _move(cells, state.expected_difficulty(self.predictors) - class_shift[:, None] - expected)
-        for _ in range(_RESIDUAL_ROUNDS):
-            residual = update_effects(cells, state.item_precision, self.item_prior, rng)
+        rounds = _RESIDUAL_ROUNDS[self.model.kind]
+        residual = update_effects(cells, state.item_precision, *self.item_prior, rounds, rng)
         state.residual = residual.reshape(expected.shape)
 
     def _update_classes(self, state: State, cells: Floats, rng: Generator) -> Floats:
@@ -100,7 +98,9 @@ class Gibbs:
         if self.model.has_class_effects:
             evidence = joint[times:, times:].copy()
             gaussian.recentre(evidence, -state.cluster)
-            cluster = update_effects(evidence, state.class_precision, self.class_prior, rng)
+            cluster = update_effects(
+                evidence, state.class_precision, *self.class_prior, _CLASS_ROUNDS, rng
+            )
             moves[times:] = cluster - state.cluster
             state.cluster = cluster
         gaussian.back_substitute(joint, times, moves)
@@ -136,32 +136,29 @@ class Gibbs:
         evidence = gaussian.pool(by_item, self.times[now], -state.cluster[now])
         gaussian.recentre(evidence, 1 - state.loading[now])
         loading = 1 + update_effects(
-            evidence, state.loading_precision[now], self.loading_prior, rng
+            evidence, state.loading_precision[now], *self.loading_prior, _CLASS_ROUNDS, rng
         )
         move = (loading - state.loading[now]).T * state.cluster[now]
         by_item[:, -1] += by_item[:, time] * move
         state.loading[now] = loading
 
     def _rescale_loadings(self, state: State, time: int, rng: Generator) -> None:
-        """Multiply θ_c and λ by g and divide γ and τ by it, which only the priors notice.
-
-        The loadings' prior is N(mean γ, τ²/K) in g and serves as the proposal.
-        """
-        loading, precision = state.loading[time], state.loading_precision[time : time + 1]
-        g = rng.normal(loading.sum() / len(loading), (precision.item() * len(loading)) ** -0.5)
-        of_classes = self.class_prior.draw_diagonal(state.class_precision, rng)[0, time]
-        of_loadings = self.loading_prior.draw_diagonal(precision, rng).item()
-        log_ratio = (
-            (1 - g**2) * of_classes / (2 * self.class_prior.mixing_variance)
-            + (1 - g**-2) * of_loadings / (2 * self.loading_prior.mixing_variance)
-            - math.log(abs(g))
+        """Trade the scale of θ_c against that of γ, leaving their products as they are."""
+        g = draw_trade(
+            state.loading[time].sum() / self.design.n_items,
+            self.design.n_items,
+            state.loading_precision[time, 0, 0],
+            self.loading_prior.scale,
+            state.class_precision[0, time, time],
+            self.class_prior.scale,
+            self.design.n_times,
+            rng,
         )
-        if -rng.exponential() < log_ratio:
-            loading /= g
-            precision *= g**2
-            state.cluster[time] *= g
-            state.class_precision[0, time] /= g
-            state.class_precision[0, :, time] /= g
+        state.loading[time] /= g
+        state.loading_precision[time] *= g**2
+        state.cluster[time] *= g
+        state.class_precision[0, time] /= g
+        state.class_precision[0, :, time] /= g
 
     def _shift_together(self, state: State, rng: Generator) -> None:
         """Move abilities and difficulties in step, which only the priors notice."""

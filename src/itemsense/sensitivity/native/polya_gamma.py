@@ -28,7 +28,7 @@ class Cover(NamedTuple):
     """For each level of c: the strips, then one more entry whose left edge starts the tail."""
 
     strips: Floats  # (level, strip, 3): left edge, width, and the share accepted unseen
-    count: Integers  # strips in use, the tail included
+    used: Integers  # strips in use, the tail included
     area: Floats  # of each strip
 
 
@@ -40,7 +40,7 @@ def cover() -> Cover:
     for level in range(levels):
         c = level / _LEVELS_PER_LOGIT
         table.area[level] = 1 / (math.cosh(c / 2) * _STRIPS)
-        table.count[level] = _lay_strips(c, table.area[level], table.strips[level])
+        table.used[level] = _lay_strips(c, table.area[level], table.strips[level])
     return table
 
 

@@ -1,0 +1,226 @@
+"""Bayes factors for "the variance across classes is below δ", from either engine's draws.
+
+Counting draws below δ cannot work: the paper's prior puts 2e-10 there. Instead each snapshot gives
+the conditional probability of that event, with the item's class effects and its loading integrated
+out exactly (given fresh Pólya-Gamma weights they are Gaussian) and its SD ψ by quadrature. The mean
+of those probabilities is the posterior probability.
+"""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import log_ndtr, ndtr
+
+from itemsense.arrays import Floats
+from itemsense.kernels import kernel
+from itemsense.sensitivity.draws import Draws, Latents, class_difficulties
+from itemsense.sensitivity.measures import Analysis
+from itemsense.sensitivity.model import HALF_T_DF, Model
+from itemsense.sensitivity.native import answers, gaussian
+
+_NODES_BELOW = 24
+_NODES_OF_PRIOR = 200
+_LARGEST_SD = 30.0
+_PINNED = 1e14  # a precision that holds a coordinate still
+_SNAPSHOTS_A_BATCH = 5
+_FACTORS_A_LOG = 32
+
+
+class BayesFactor(NamedTuple):
+    """The evidence for no variance."""
+
+    bf01: float
+    bf01_se: float  # Monte Carlo error
+    p_negligible: float  # posterior probability of a variance below δ
+    least: float  # the factor two Monte Carlo errors below,
+    most: float  # and above
+
+
+def bayes_factor(conditional: Floats, prior_mass: float, as_odds: bool) -> BayesFactor:
+    """Pool the conditional probabilities of (chain, snapshot); the error is from batch means.
+
+    The paper divides the posterior probability by the prior one, and the default model their odds.
+    """
+    batches = np.array_split(conditional.ravel(), max(conditional.size // _SNAPSHOTS_A_BATCH, 2))
+    probability = float(conditional.mean())
+    relative = [batch.mean() / (probability or 1.0) for batch in batches]
+    error = probability * float(np.std(relative, ddof=1)) / math.sqrt(len(batches))
+    reach = np.clip(probability + error * np.array([0, -2, 2]), 0, 1 - 1e-12)
+    factors, slope = reach / prior_mass, 1 / prior_mass
+    if as_odds:
+        factors *= (1 - prior_mass) / (1 - reach)
+        slope *= (1 - prior_mass) / (1 - reach[0]) ** 2
+    return BayesFactor(factors[0], error * slope, probability, factors[1], factors[2])
+
+
+def prior_mass(model: Model, measure: str, n_items: int, delta: float) -> float:
+    """The prior probability that a differential measure is below δ, in a test of ``n_items``."""
+    priors = model.priors
+    if model.kind == "paper":
+        return math.exp(-priors.wishart_scale / (2 * delta))  # φ² is inverse gamma (1, s/2)
+    sd, weight = _nodes_below(delta)
+    density = 2 * (HALF_T_DF + (sd / priors.item_scale) ** 2) ** -1.5 / priors.item_scale
+    share, mass = _unit_quadrature(_NODES_OF_PRIOR)
+    quantile = share * np.sqrt(HALF_T_DF / (1 - share**2))  # of the half-t with 2 degrees
+    reach = np.sqrt(delta - sd**2)[:, None, None] / (priors.class_scale * quantile[:, None])
+    centre, spread = 1.0, priors.loading_scale * quantile
+    if measure.startswith("relative"):
+        centre, spread = 0.0, spread * math.sqrt(1 - 1 / n_items)
+    inside = ndtr((reach - centre) / spread) - ndtr((-reach - centre) / spread)
+    return float((weight * density) @ (inside @ mass @ mass))
+
+
+def conditional_probabilities(
+    analysis: Analysis, draw: Draws, latents: Latents, delta: float, rng: Generator
+) -> Floats:
+    """P(measure < δ | the rest of one draw), as (each of ``analysis.variances``, item, time)."""
+    model = analysis.model
+    probabilities = np.zeros((len(analysis.variances), *draw.item_mean.shape))
+    if not analysis.variances:
+        return probabilities
+    cells = _residual_evidence(model, draw, latents, rng)
+    sd, weight = _nodes(delta, model.design.n_clusters)
+    for time in np.flatnonzero(analysis.reported.any(axis=0)).tolist():
+        log_mass, curvature, slope = _along_sd(model, cells, draw, latents, time, sd)
+        log_mass += np.log(weight)
+        log_inside: list[Floats | float] = [0.0] * len(analysis.variances)
+        if model.has_loadings:
+            loading, prior = draw.loading[:, time, None], draw.loading_sd[time] ** -2.0
+            precision, slope = curvature + prior, slope - prior * (loading - 1)
+            log_mass += (slope**2 / precision - np.log(precision)) / 2
+            mean = (loading + slope / precision)[:, :_NODES_BELOW]
+            root = np.sqrt(precision[:, :_NODES_BELOW])
+            reach = np.sqrt((delta - sd[:_NODES_BELOW] ** 2) / draw.class_covariance[time, time])
+            log_inside = [
+                _log_within((mean - centre) * root, reach * stretch * root)
+                for centre, stretch in (
+                    _zero_of_measure(analysis, draw, name, time) for name in analysis.variances
+                )
+            ]
+        log_mass -= log_mass.max(axis=1, keepdims=True)
+        for at, log_share in enumerate(log_inside):
+            below = np.exp(log_mass[:, :_NODES_BELOW] + log_share).sum(axis=1)
+            probabilities[at, :, time] = below / np.exp(log_mass).sum(axis=1)
+    return probabilities
+
+
+def _residual_evidence(model: Model, draw: Draws, latents: Latents, rng: Generator) -> Floats:
+    """What the answers say about β_ck − β_k, given the students and the class effects."""
+    difficulty = class_difficulties(draw, latents).T.astype(np.float64)
+    student = np.ascontiguousarray(latents.student.T, np.float64)
+    weight = answers.augment(model.design, student, answers.difficulty_levels(difficulty), rng)
+    cells = answers.cell_evidence(model.design, weight, student)
+    expected = difficulty - (latents.difficulty - draw.item_mean).T
+    gaussian.recentre(cells, np.ascontiguousarray(expected).reshape(len(expected), -1))
+    return cells
+
+
+def _along_sd(
+    model: Model, cells: Floats, draw: Draws, latents: Latents, time: int, sd: Floats
+) -> Floats:
+    """The log-density of each item's ψ at the nodes ``sd``, with correlations held as they are.
+
+    With it come the curvature and slope of the log-likelihood in γ, all as (item, node).
+    """
+    size, priors = model.design.n_times, model.priors
+    precision = np.linalg.inv(draw.item_covariance.astype(np.float64))
+    variance = draw.item_covariance[:, time, time, None].astype(np.float64)
+    inflation = precision[:, time, time, None] * variance  # 1 / (1 − R²) on the other times
+
+    # The residual is ψ u at this time, and at the others ``carried`` · u plus independent noise.
+    carried = draw.item_covariance[:, time] / np.sqrt(variance)
+    carried[:, time] = 0
+    precision[:, time, time] += _PINNED * precision[:, time, time]
+    blurred = gaussian.blur(cells, precision).reshape(size, size + 1, len(carried), -1)
+    along = np.einsum("ijkc,ki->jkc", blurred, carried)
+    terms = np.stack(
+        [
+            np.einsum("jkc,kj->kc", along[:size], carried),
+            along[time],
+            blurred[time, time],
+            along[size],
+            blurred[time, size],
+        ]
+    )
+    found = _marginal_likelihood(terms, -latents.cluster[:, time].astype(np.float64), sd)
+    if model.kind == "paper":
+        found[0] -= (size + 2) * np.log(sd) + priors.wishart_scale * inflation / (2 * sd**2)
+    else:
+        spread = HALF_T_DF * inflation + (sd / priors.item_scale) ** 2
+        found[0] -= (HALF_T_DF + size) / 2 * np.log(spread)
+    return found
+
+
+@kernel
+def _marginal_likelihood(terms: Floats, predictor: Floats, sd: Floats) -> Floats:
+    """Integrate u ~ N(0, 1) out of exp((b + ψ d) u − (a + 2ψ m + ψ² p) u² / 2), for every class.
+
+    ``terms`` holds a, m, p, b and d as (item, class). Returns the sum of the logarithms, and its
+    curvature and slope in a coefficient that adds ``predictor`` to the residual.
+    """
+    _, items, classes = terms.shape
+    found = np.zeros((3, items, len(sd)))
+    for item in range(items):
+        for first in range(0, classes, _FACTORS_A_LOG):
+            stop = first + _FACTORS_A_LOG
+            a, m = terms[0, item, first:stop], terms[1, item, first:stop]
+            p, x = terms[2, item, first:stop], predictor[first:stop]
+            b, d = terms[3, item, first:stop], terms[4, item, first:stop]
+            for node in range(len(sd)):
+                psi, determinant, squares, curvature, slope = sd[node], 1.0, 0.0, 0.0, 0.0
+                for c in range(len(x)):
+                    cross, linear = m[c] + psi * p[c], b[c] + psi * d[c]
+                    precision = 1 + a[c] + psi * (m[c] + cross)
+                    variance = 1 / precision
+                    determinant *= precision
+                    squares += linear * linear * variance
+                    curvature += x[c] * x[c] * (p[c] - cross * cross * variance)
+                    slope += x[c] * (d[c] - cross * linear * variance)
+                found[0, item, node] += (squares - math.log(determinant)) / 2
+                found[1, item, node] += curvature
+                found[2, item, node] += slope
+    return found
+
+
+def _zero_of_measure(
+    analysis: Analysis, draw: Draws, measure: str, time: int
+) -> tuple[Floats | float, float]:
+    """The loading at which an item adds no common variance, and how slowly it leaves that."""
+    if measure.startswith("absolute"):
+        return 0.0, 1.0
+    loading, in_test = draw.loading[:, time, None], analysis.measurable[:, time]
+    others = in_test.sum() - 1
+    return (loading[in_test].sum() - loading) / others, (others + 1) / others
+
+
+def _log_within(mean: Floats, reach: Floats) -> Floats:
+    """log P(|N(mean, 1)| < reach), accurate far into the tails."""
+    near, far = log_ndtr(reach - np.abs(mean)), log_ndtr(-reach - np.abs(mean))
+    with np.errstate(divide="ignore"):
+        return near + np.log(-np.expm1(far - near))
+
+
+def _nodes_below(delta: float) -> tuple[Floats, Floats]:
+    """Nodes and weights for ψ = √δ sin(angle), which crowd where the integrand changes fastest."""
+    share, weight = _unit_quadrature(_NODES_BELOW)
+    angle = share * math.pi / 2
+    return math.sqrt(delta) * np.sin(angle), math.sqrt(delta) * np.cos(angle) * weight * math.pi / 2
+
+
+@cache
+def _nodes(delta: float, classes: int) -> tuple[Floats, Floats]:
+    """Those below √δ, then even steps in log ψ no wider than its least possible posterior SD."""
+    step = min(0.05, (2 * classes) ** -0.5)
+    span = math.log(max(_LARGEST_SD / math.sqrt(delta), 10))
+    above = math.sqrt(delta) * np.exp(np.arange(step / 2, span, step))
+    below, weight = _nodes_below(delta)
+    return np.concatenate([below, above]), np.concatenate([weight, above * step])
+
+
+@cache
+def _unit_quadrature(nodes: int) -> tuple[Floats, Floats]:
+    place, weight = np.polynomial.legendre.leggauss(nodes)
+    return (place + 1) / 2, weight / 2

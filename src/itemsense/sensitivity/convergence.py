@@ -1,0 +1,56 @@
+"""Summaries of a quantity's draws, and whether there are enough of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from itemsense.arrays import Floats
+
+# As Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021) advise.
+LARGEST_RHAT = 1.01
+FEWEST_EFFECTIVE_DRAWS = 400
+
+
+class Summary(NamedTuple):
+    """A posterior in brief. The interval is equal-tailed, at 95%."""
+
+    map: float
+    median: float
+    mean: float
+    sd: float
+    lower: float
+    upper: float
+    ess: float  # bulk
+    rhat: float  # rank-normalised, split
+
+    @property
+    def converged(self) -> bool:
+        return self.rhat < LARGEST_RHAT and self.ess >= FEWEST_EFFECTIVE_DRAWS
+
+
+def summarise(draws: Floats) -> Summary:
+    """Summarise (chain, draw). The MAP is the peak of a kernel density estimate."""
+    lower, median, upper, far = np.quantile(draws, [0.025, 0.5, 0.975, 0.995])
+    # A long right tail would stretch the estimate's grid until the peak fell between its points.
+    grid, density, _ = array_stats.kde(draws[draws <= far])
+    peak = grid[density.argmax()]
+    moments = float(draws.mean()), float(draws.std(ddof=1))
+    return Summary(peak, median, *moments, lower, upper, _ess(draws), _rhat(draws))
+
+
+def find_laggard(draws: Floats, suspect: int = 0) -> int | None:
+    """A quantity of (chain, draw, quantity) that has not converged, trying ``suspect`` first."""
+    for quantity in np.roll(np.arange(draws.shape[-1]), -suspect):
+        values = draws[..., quantity]
+        if not (_rhat(values) < LARGEST_RHAT and _ess(values) >= FEWEST_EFFECTIVE_DRAWS):
+            return int(quantity)
+    return None
+
+
+def _ess(draws: Floats) -> float:
+    return float(array_stats.ess(draws))
+
+
+def _rhat(draws: Floats) -> float:
+    return float(array_stats.rhat(draws))

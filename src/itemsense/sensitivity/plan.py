@@ -1,0 +1,67 @@
+"""Which models must be fitted to give the measures that a design allows."""
+
+from typing import cast, get_args
+
+import numpy as np
+
+from itemsense.arrays import Flags
+from itemsense.data.names import as_list, require_name
+from itemsense.data.reading import Names
+from itemsense.errors import InputError
+from itemsense.sensitivity.measures import MEASURES, Analysis
+from itemsense.sensitivity.model import Design, Identification, Model, Priors, Reference
+
+EXPLANATORY = "covariates"
+# Earlier models that are cells of the paper's Table 1; Robitzsch's has one time point.
+_KNOWN_AS = {"lmldif": ["absolute", "relative"], "robitzsch": ["absolute", "relative"]}
+
+
+def read_identifications(kind: str, given: Names | None) -> list[Identification]:
+    """The identifications that the user asks for. The loadings model needs none."""
+    require_name(kind, ["loadings", "paper"], "model")
+    words = as_list(given)
+    if kind == "loadings":
+        if words:
+            raise InputError(
+                "--identification belongs to --model paper. The default model gives the absolute "
+                "and the relative measures from one fit."
+            )
+        return []
+    if not words:
+        return [Identification(word, word) for word in get_args(Reference)]
+    if len(words) == 1:
+        word = require_name(words[0], [*get_args(Reference), *_KNOWN_AS], "identification")
+        words = _KNOWN_AS.get(word, [word, word])
+    if len(words) > 2:
+        raise InputError("--identification takes one word, or a pair GLOBAL,DIFFERENTIAL.")
+    pair = (require_name(word, get_args(Reference), "identification") for word in words)
+    return [Identification(*(cast(Reference, word) for word in pair))]
+
+
+def plan(
+    design: Design, measurable: Flags, identifications: list[Identification], priors: Priors
+) -> list[Analysis]:
+    """The fits to make: of the paper's model under ``identifications``, or else of the default.
+
+    Covariates get a fit of their own, so that the measures keep their meaning: all the variance
+    across classes, and not what the covariates leave of it.
+    """
+    facets = {"global"} if design.n_times > 1 else set()
+    facets |= {"differential"} if design.n_clusters > 1 else set()
+    possible = [name for name in MEASURES if name.split("_")[1] in facets]
+    plain = design._replace(covariates=np.empty((design.n_clusters, 0)))
+    analyses = []
+    if not identifications:
+        model = Model(plain, "loadings", priors=priors)
+        analyses.append(Analysis("loadings", model, tuple(possible), measurable))
+    for cell in identifications:
+        given = {f"{cell.global_}_global", f"{cell.differential}_differential"}
+        name = "-".join(["paper", *dict.fromkeys(cell)])
+        measures = tuple(measure for measure in possible if measure in given)
+        analyses.append(Analysis(name, Model(plain, "paper", cell, priors), measures, measurable))
+    if design.n_covariates:
+        # Without class effects, a covariate's error would ignore what the items share.
+        kind = analyses[0].model.kind
+        model = Model(design, kind, Identification("absolute", "relative"), priors)
+        analyses.append(Analysis(EXPLANATORY, model, (), measurable))
+    return analyses
