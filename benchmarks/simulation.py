@@ -33,7 +33,8 @@ time <- system.time(tests <- lapply(1:n, function(i) randomMST(theta[i], it, mod
 answers <- t(sapply(tests, function(t) replace(rep(NA, nrow(it)), t$testItems, t$pattern)))
 colnames(answers) <- bank$item
 write.csv(data.frame(r_cpu = time[[1]] + time[[2]], r_estimate = sapply(tests, "[[", "thFinal"),
-    r_module = t(sapply(tests, "[[", "selected.modules")), answers), arguments[2], row.names = FALSE)
+    r_module = t(sapply(tests, "[[", "selected.modules")), answers),
+    arguments[2], row.names = FALSE)
 """
 
 

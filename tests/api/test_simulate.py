@@ -137,6 +137,8 @@ def test_a_replay_retraces_a_test_and_reports_gaps():
         ({"dif_slope": 0.3}, "--dif-items"),
         ({"dif_items": 99}, "has 56 items"),
         ({"dif_items": 2, "groups": "all"}, "two groups"),
+        ({"dif_items": {"i001", "x"}}, "no item in the panel 'x'"),
+        ({"n": None, "people": pd.DataFrame({"ability": [0]}), "groups": "a,b"}, "column 'group'"),
         ({"mean": [0, 1]}, "one for each group"),
         ({"wrong": 9}, "--wrong has no meaning"),
         ({"bank": BANK.replace({"item": {"i001": "se"}})}, "Rename the item 'se'"),

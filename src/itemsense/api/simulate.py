@@ -155,11 +155,13 @@ def simulate_mst(
 
 def recorded(options: Mapping[str, Any]) -> dict[str, Any]:
     """Options as they go into run.json, where a table is known by its checksum."""
-    return {
-        name: _checksum(value) if isinstance(value, pd.DataFrame) else value
-        for name, value in options.items()
-        if name not in Reading.__annotations__
-    }
+    return {k: _setting(v) for k, v in options.items() if k not in Reading.__annotations__}
+
+
+def _setting(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        return _checksum(value)
+    return sorted(value, key=str) if isinstance(value, set | frozenset) else value
 
 
 def _checksum(frame: pd.DataFrame) -> str:

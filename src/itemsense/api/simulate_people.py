@@ -94,7 +94,8 @@ def read_people(source: Table, options: PopulationOptions) -> pd.DataFrame:
     for name in {"mean", "sd", "correlation"} & set(options):
         raise InputError(f"--{name} describes drawn people, so it cannot go with --people.")
     table = read_table(source)
-    require_name("ability", list(table))
+    for column in ["ability", *["group"] * ("groups" in options)]:
+        require_name(column, list(table))
     people = table.filter(["person", "group", "covariate", "ability"])
     for column in people.columns.intersection(["ability", "covariate"]):
         people[column] = pd.to_numeric(people[column], errors="coerce").astype(float)
@@ -143,13 +144,15 @@ def plant_dif(
 
 
 def _named_sizes(given: Any) -> dict[str, float]:
-    if isinstance(given, Mapping):
+    if isinstance(given, Mapping | pd.Series):
         pairs = list(given.items())
     else:
         pairs = [part.rsplit("=", 1) if "=" in part else (part, 1) for part in as_list(given)]
     sizes = {as_label(name): number("--groups NAME=SIZE", size) for name, size in pairs}
-    if len(sizes) < len(pairs) or min(sizes.values(), default=1) <= 0:
-        raise InputError("--groups needs different names, with sizes above 0.")
+    if len(sizes) == 1 or len(sizes) < len(pairs) or min(sizes.values(), default=1) <= 0:
+        raise InputError(
+            "--groups needs two groups or more, with different names and sizes above 0."
+        )
     check_limit("groups", len(sizes))
     return sizes
 
@@ -181,7 +184,8 @@ def _signs(bank: Bank, used: Flags, options: PopulationOptions, rng: np.random.G
             raise InputError(f"The panel has {used.sum()} items, so {label} cannot have DIF.")
         signs[used] = dif_signs(int(used.sum()), int(label), balanced, rng)
     else:
-        at = bank.positions(select_names(chosen, bank.names, "item"))
+        in_panel = np.array(bank.names)[used].tolist()
+        at = bank.positions(select_names(chosen, in_panel, "item in the panel"))
         signs[at] = np.resize([1.0, -1.0 if balanced else 1.0], len(at))
     return signs
 
