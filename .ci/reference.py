@@ -1,0 +1,55 @@
+"""A MkDocs hook that writes the reference pages from the code, so that they cannot go stale."""
+
+import inspect
+import re
+
+from typer.testing import CliRunner
+
+import itemsense
+from itemsense.api.result import Result
+from itemsense.cli.app import COMMANDS, app
+from itemsense.data.reading import Reading
+
+MARKER = re.compile(r"<!-- generated: (\w+) -->")
+
+
+def commands() -> dict[str, str]:
+    def usage(name: str) -> str:
+        return CliRunner().invoke(app, [name, "--help"], terminal_width=100).output
+
+    return {f"itemsense {name}": usage(name) for name in COMMANDS}
+
+
+def api() -> dict[str, str]:
+    """Each public name, with the class of what it returns."""
+    entries = {}
+    for name in itemsense.__all__:
+        thing = getattr(itemsense, name)
+        entries[name] = _described(thing)
+        if inspect.isfunction(thing):
+            made = thing.__annotations__.get("return")
+            made = thing.__globals__.get(made) if isinstance(made, str) else made
+            if inspect.isclass(made) and issubclass(made, Result):
+                entries[made.__name__] = _described(made)
+    return entries | {"Reading": _described(Reading)}
+
+
+def _described(thing: object) -> str:
+    if inspect.isclass(thing):
+        members = {k: v for k, v in vars(thing).items() if v.__doc__ and not k.startswith("_")}
+        methods = [_described(member) for member in members.values() if inspect.isfunction(member)]
+        return "\n\n".join([inspect.getdoc(thing), *methods])
+    parameters = inspect.signature(thing).parameters.values()
+    bare = [one.replace(annotation=one.empty) for one in parameters if one.name != "self"]
+    return f"{thing.__name__}{inspect.Signature(bare)}\n\n{inspect.getdoc(thing)}"
+
+
+def on_page_markdown(markdown: str, **_: object) -> str:
+    def sections(marker: re.Match[str]) -> str:
+        entries = {"commands": commands, "api": api}[marker[1]]()
+        public = entries.keys() if marker[1] == "commands" else itemsense.__all__
+        missing = [name for name in public if f"`{name}`" not in markdown]
+        assert not missing, f"The overview of the {marker[1]} page lacks {missing}."
+        return "\n".join(f"## {name}\n\n```text\n{text}\n```\n" for name, text in entries.items())
+
+    return MARKER.sub(sections, markdown)
