@@ -38,6 +38,17 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
 
 
+@inlined
+def exp_of_negative(exponent: float) -> float:
+    """exp(x) for x ≤ 0 to within 1e-13, as exp(x / 256)^256: unlike math.exp, it vectorises."""
+    x = max(exponent, -40.0) / 256.0
+    tail = 1 / 120 + x * (1 / 720 + x * (1 / 5040 + x / 40320))
+    power = 1.0 + x * (1.0 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * tail))))
+    for _ in range(8):
+        power *= power
+    return power
+
+
 def spans(length: int, size: int) -> list[tuple[int, int]]:
     """Cut ``range(length)`` into (first, stop) pairs of at most ``size``."""
     return [(first, min(first + size, length)) for first in range(0, length, size)]

@@ -75,10 +75,19 @@ def information_of(fit: Fit, people: Integers | None = None, *, exact: bool = Fa
     return Information(derivatives.gradient(model), observed, cross_product)
 
 
-def prior_information(model: Model) -> Floats:
-    """The diagonal that priors add to the information."""
-    curvature = model.log_prior()[2].ravel()
-    return np.bincount(model.item_slots.ravel() + 1, curvature, model.n_free + 1)[1:]
+def cross_product_of(fit: Fit) -> Floats:
+    """Σ w² s s′ over everyone."""
+    return _products(fit, fit.sample.answering, with_missing=False)[1]
+
+
+def prior_information(model: Model) -> tuple[Floats, Floats]:
+    """What priors add to the gradient, and to the diagonal of the information."""
+    _, gradient, curvature = model.log_prior()
+    slots, size = model.item_slots.ravel() + 1, model.n_free + 1
+    return (
+        np.bincount(slots, gradient.ravel(), size)[1:],
+        np.bincount(slots, curvature.ravel(), size)[1:],
+    )
 
 
 def parameter_covariance(
@@ -88,9 +97,9 @@ def parameter_covariance(
 
     Sampling weights need the ``sandwich`` form, which clusters imply.
     """
-    information = information_of(fit, exact=True)
+    information, prior = information_of(fit, exact=True), np.diag(prior_information(fit.model)[1])
     with serial_blas():
-        inverse = invert(information.observed + np.diag(prior_information(fit.model)))
+        inverse = invert(information.observed + prior)
         if cluster is not None:
             sums = score_contributions(fit, cluster)
             meat = sums.T @ sums * len(sums) / max(len(sums) - 1, 1)
@@ -98,7 +107,7 @@ def parameter_covariance(
             meat = information.cross_product
         else:
             return inverse
-        return inverse @ (meat + np.diag(prior_information(fit.model))) @ inverse
+        return inverse @ (meat + prior) @ inverse
 
 
 def invert(information: Floats) -> Floats:
@@ -147,7 +156,7 @@ def _terms(model: Model, tables: Tables) -> _Terms:
     )
 
 
-def _products(fit: Fit, people: Integers) -> tuple[Floats, Floats]:
+def _products(fit: Fit, people: Integers, with_missing: bool = True) -> tuple[Floats, Floats]:
     """Σ w Var(complete-data score | answers) and Σ w² s s′.
 
     People of one group who took the same items have the same nonzero columns, so a batch of them
@@ -165,7 +174,14 @@ def _products(fit: Fit, people: Integers) -> tuple[Floats, Floats]:
         halves = np.zeros((n_free, n_free, 2))
         likelihood, responses = fit.tables.likelihood, sample.responses
         _add_products(
-            likelihood, responses, terms, sample.weights, people[piece], form[piece], halves
+            likelihood,
+            responses,
+            terms,
+            sample.weights,
+            people[piece],
+            form[piece],
+            with_missing,
+            halves,
         )
         return halves
 
@@ -237,6 +253,7 @@ def _add_products(
     weights: Floats,
     people: Integers,
     form: Integers,
+    with_missing: bool,
     halves: Floats,
 ) -> None:
     """Add one triangle of each product of `_products`, with half of its diagonal."""
@@ -255,6 +272,7 @@ def _add_products(
                 first += 1
             while posteriors[size, stop - 1] < _NEGLIGIBLE_MASS:
                 stop -= 1
+            stop = stop if with_missing else first + 1
             heavy[size, 0], heavy[size, 1] = first, stop - first
             size, n_heavy = size + 1, n_heavy + stop - first
 

@@ -11,9 +11,15 @@ from itemsense.kernels import kernel
 def category_curves(items: Items, theta: ArrayLike) -> Floats:
     """P(k | θ) and its first three derivatives: (order, item, category, ability)."""
     item, ability, shape = _every_pair(items, theta)
-    curves = np.zeros((len(item), 4, items.most_categories))
-    _tabulate_curves(items, item, ability, curves)
+    curves = curves_at(items, item, ability)
     return curves.reshape(*shape, *curves.shape[1:]).transpose(2, 0, 3, 1)
+
+
+def curves_at(items: Items, item: Integers, theta: Floats) -> Floats:
+    """P(k | θ) and its first three derivatives for item-θ pairs: (pair, order, category)."""
+    curves = np.zeros((len(item), 4, items.most_categories))
+    _tabulate_curves(items, item.astype(np.int64), theta, curves)
+    return curves
 
 
 def probabilities(items: Items, theta: ArrayLike) -> Floats:

@@ -52,11 +52,14 @@ class Model:
     nodes: Floats
 
     @classmethod
-    def of(cls, items: Items, free: Flags, n_groups: int, nodes: Floats) -> "Model":
+    def of(
+        cls, items: Items, free: Flags, n_groups: int, nodes: Floats, free_reference: bool = False
+    ) -> "Model":
         """Free the marked item parameters, and every population parameter that they leave
-        identified: the first group is N(0, 1) unless fixed items set the scale."""
+        identified: the first group is N(0, 1) unless fixed items, or the priors that go with
+        ``free_reference``, set the scale."""
         free_populations = np.ones((n_groups, 2), np.bool_)
-        free_populations[0] = ~free[:, [INTERCEPT, SLOPE]].all(axis=0)
+        free_populations[0] = free_reference | ~free[:, [INTERCEPT, SLOPE]].all(axis=0)
         marked = np.concatenate([free.ravel(), free_populations.ravel()])
         slots = np.where(marked, np.cumsum(marked) - 1, FIXED)
         guessed = free & _asymptotes(items) & (np.arange(free.shape[1]) == LOWER)
@@ -149,6 +152,14 @@ class Model:
     def _unbounded(self) -> Floats:
         parameters = self.items.parameters
         return np.where(_asymptotes(self.items), logit(np.clip(parameters, 0.0, 1.0)), parameters)
+
+
+def item_types(items: Items) -> list[str]:
+    """The `ITEM_TYPES` under which known items would be calibrated again."""
+    slopes = items.parameters[:, SLOPE]
+    guessed = (items.kind == LOGISTIC) & (items.parameters[:, LOWER] > 0)
+    plain = "rasch" if (slopes == slopes[0]).all() else "2pl"
+    return np.select([items.kind == GRADED, guessed], ["graded", "3pl"], plain).tolist()
 
 
 def score_counts(responses: Responses) -> Integers:

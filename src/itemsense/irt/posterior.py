@@ -7,12 +7,10 @@ import numpy as np
 
 from itemsense.arrays import Floats, Integers
 from itemsense.data.responses import Responses
-from itemsense.kernels import in_threads, inlined, kernel, spans
+from itemsense.kernels import exp_of_negative, in_threads, inlined, kernel, spans
 
 PEOPLE_PER_PIECE = 8192
 
-# A log density this far below the mode's is lost in rounding.
-_NEGLIGIBLE = -40.0
 # Rows of nodes are padded to whole vector registers.
 _LANES = 16
 _NO_WEIGHT = -1e100
@@ -152,22 +150,11 @@ def write_posterior(likelihood: Likelihood, person: int, posterior: Floats) -> f
     mode = max(max(m0, m1), max(m2, m3))
     total = 0.0
     for node in range(n_nodes):
-        posterior[node] = _relative_density(posterior[node] - mode)
+        posterior[node] = exp_of_negative(posterior[node] - mode)
         total += posterior[node]
     for node in range(n_nodes):
         posterior[node] /= total
     return mode + math.log(total)
-
-
-@inlined
-def _relative_density(below_mode: float) -> float:
-    """exp(x) for x ≤ 0 to within 1e-13, as exp(x / 256)^256: unlike math.exp, it vectorises."""
-    x = max(below_mode, _NEGLIGIBLE) / 256.0
-    tail = 1 / 120 + x * (1 / 720 + x * (1 / 5040 + x / 40320))
-    power = 1.0 + x * (1.0 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * tail))))
-    for _ in range(8):
-        power *= power
-    return power
 
 
 @kernel

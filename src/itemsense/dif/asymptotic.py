@@ -1,0 +1,117 @@
+"""The asymptotic score-based test, as published and in its efficient form."""
+
+import numpy as np
+
+from itemsense.arrays import Flags, Floats, Integers
+from itemsense.data.limits import check_memory
+from itemsense.dif.efficient_score import EfficientScores, Projection
+from itemsense.dif.functionals import TRIM, functional_of
+from itemsense.dif.limit_theory import (
+    bridge_p_values,
+    covariance_root,
+    gaussian_p_values,
+    matrix_power,
+)
+from itemsense.dif.outcome import Figures, Outcome, Untestable, chi_square_test, for_each_item
+from itemsense.irt.calibration import Fit
+from itemsense.irt.contributions import cross_product_of, score_contributions
+from itemsense.irt.model import FIXED
+from itemsense.kernels import serial_blas
+
+
+def published_score_tests(
+    fit: Fit, level: Integers, functional: str, statuses: list[str]
+) -> Outcome:
+    """Decorrelate all scores by the symmetric root of their cross-product, and take each item's
+    columns for a Brownian bridge along everyone, in the order of ``level``."""
+    model, shares = fit.model, np.bincount(level) / len(level)
+    check_memory(16.0 * len(shares) * model.n_free, "The published score test of this covariate")
+    with serial_blas():
+        sums = score_contributions(fit, level) @ matrix_power(cross_product_of(fit), -0.5)
+    separated = model.separated()
+    widths = (model.item_slots != FIXED).sum(axis=1)
+
+    def statistic(item: int) -> Figures:
+        if separated[item]:
+            raise Untestable("separation")
+        columns = model.item_slots[item][model.item_slots[item] != FIXED]
+        return {"statistic": functional_of(functional, sums[None, :, columns], shares)[0]}
+
+    outcome = for_each_item(statistic, statuses)
+    statistics = outcome.columns["statistic"]
+    for width in np.unique(widths[~np.isnan(statistics)]):
+        alike = (widths == width) & ~np.isnan(statistics)
+        outcome.p_value[alike] = bridge_p_values(functional, statistics[alike], width, shares)
+        if functional == "LMuo":
+            outcome.columns["df"][alike] = width * (len(shares) - 1)
+    return outcome
+
+
+def efficient_score_test(
+    scores: EfficientScores, item: int, contrasts: Flags, takers: Integers, functional: str
+) -> Figures:
+    """``statistic`` has the scores' cross-product for information, as in the textbook.
+    ``corrected_statistic`` has the observed information and gives the p-value. A sample with
+    weights or clusters has only that one.
+    """
+    projection = scores.project([(item, contrasts)])
+    textbook = projection
+    if scores.comparison.simple:
+        textbook = scores.project([(item, contrasts)], cross_product=True)
+    if functional == "LMuo":
+        figures = joint_test(projection)
+        statistic = quadratic_form(textbook.score, textbook.variance)[0]
+    else:
+        shares = -np.diff(contrasts @ takers / takers.sum(), prepend=1.0, append=0.0)
+        corrected, to_increments = _along_cuts(projection, shares, functional)
+        root = to_increments @ covariance_root(projection.variance)
+        p_value = gaussian_p_values(functional, np.array([corrected]), root, shares)[0]
+        figures = {"statistic": corrected, "p_value": p_value}
+        statistic = _along_cuts(textbook, shares, functional)[0]
+    return figures | {"statistic": statistic, "corrected_statistic": figures["statistic"]}
+
+
+def joint_test(projection: Projection) -> dict[str, float]:
+    """The Lagrange multiplier test of all the projection's shifts."""
+    return chi_square_test(*quadratic_form(projection.score, projection.variance))
+
+
+def quadratic_form(score: Floats, variance: Floats) -> tuple[float, int]:
+    """u′V⁻u and the rank of V, leaving out directions about which the data say nothing."""
+    variances, axes = np.linalg.eigh(variance)
+    informative = variances > max(1e-8 * variances[-1], 1e-5)
+    if not informative.any():
+        raise Untestable("no information")
+    along_axes = score @ axes[:, informative]
+    return float(along_axes**2 @ (1.0 / variances[informative])), int(informative.sum())
+
+
+def likeliest_cut(projection: Projection, contrasts: Flags, takers: Integers) -> int:
+    """The cut with the largest statistic, away from the ends where there is a choice."""
+    standardised = np.einsum("cpq,cq->cp", *_whitening(projection, len(contrasts)))
+    above = contrasts @ takers / takers.sum()
+    central = np.minimum(above, 1.0 - above) >= TRIM / 2
+    return int(((standardised**2).sum(axis=1) * (central if central.any() else 1.0)).argmax())
+
+
+def _whitening(projection: Projection, n_cuts: int) -> tuple[Floats, Floats]:
+    """Each cut's V^−½, and its score."""
+    score = projection.score.reshape(n_cuts, -1)
+    cuts, size = np.arange(n_cuts), score.shape[1]
+    blocks = projection.variance.reshape(n_cuts, size, n_cuts, size)[cuts, :, cuts]
+    return matrix_power(blocks, -0.5), score
+
+
+def _along_cuts(projection: Projection, shares: Floats, functional: str) -> tuple[float, Floats]:
+    """The statistic of a process that is given a bridge's variance at every cut, and the matrix
+    that turns scores into its increments."""
+    n_cuts, t = len(shares) - 1, np.cumsum(shares)[:-1]
+    whitening = _whitening(projection, n_cuts)[0] * np.sqrt(t * (1.0 - t))[:, None, None]
+    differences = np.eye(n_cuts + 1, n_cuts) - np.eye(n_cuts + 1, n_cuts, k=-1)
+    to_increments = np.einsum("lc,cpq->lpcq", differences, whitening)
+    to_increments = to_increments.reshape(-1, len(projection.score))
+    increments = (to_increments @ projection.score).reshape(1, n_cuts + 1, -1)
+    statistic = float(functional_of(functional, increments, shares)[0])
+    if statistic == 0.0:
+        raise Untestable("no information")
+    return statistic, to_increments

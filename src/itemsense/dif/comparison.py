@@ -1,0 +1,131 @@
+"""Who is compared with whom, and which items have the answers to allow it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from itemsense.arrays import Flags, Floats, Integers
+from itemsense.data.responses import Responses
+from itemsense.irt.model import score_counts
+
+Kind = Literal["categorical", "ordinal", "continuous"]
+
+TESTED = "ok"
+FEWEST_IN_GROUP = 10
+FEWEST_OFF_MODE = 5
+BINS = 10
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each person's level of a covariate, and the sampling design.
+
+    Level 0 of a categorical covariate is the reference. A continuous covariate keeps its
+    ``value``, and its levels are deciles: each has an ability distribution of its own, so that a
+    trend in ability is not taken for DIF.
+    """
+
+    kind: Kind
+    level: Integers
+    value: Floats
+    weights: Floats | None = None  # with a mean of 1
+    cluster: Integers | None = None
+
+    @classmethod
+    def of(
+        cls,
+        kind: Kind,
+        values: Integers | Floats,
+        weights: Floats | None = None,
+        cluster: Integers | None = None,
+    ) -> "Comparison":
+        """Number the levels and the clusters from 0, in order, and scale the weights."""
+        level = quantile_bins(values, BINS) if kind == "continuous" else _ranks(values)
+        return cls(
+            kind,
+            level,
+            values.astype(np.float64),
+            None if weights is None else weights / weights.mean(),
+            None if cluster is None else _ranks(cluster),
+        )
+
+    @property
+    def n_levels(self) -> int:
+        return int(self.level.max()) + 1
+
+    @property
+    def ordered(self) -> bool:
+        return self.kind != "categorical"
+
+    @property
+    def simple(self) -> bool:
+        """Whether people are independent and count equally."""
+        return self.weights is None and self.cluster is None
+
+    def exact_levels(self) -> Integers:
+        """The levels, or each distinct value of a continuous covariate."""
+        return _ranks(self.value) if self.kind == "continuous" else self.level
+
+    def weights_of(self, people: Integers) -> Floats:
+        return np.ones(len(people)) if self.weights is None else self.weights[people]
+
+    def cluster_sums(self, people: Integers, values: Floats) -> Floats:
+        """Add up rows of ``values``, one for each of ``people``, within clusters."""
+        if self.cluster is None:
+            return values
+        columns = values.reshape(len(people), -1).T
+        sums = [np.bincount(self.cluster[people], column) for column in columns]
+        return np.stack(sums, axis=1).reshape(-1, *values.shape[1:])
+
+    def takers_by_level(self, responses: Responses) -> Integers:
+        """How many people of each level answered each item: (item, level)."""
+        n_levels = self.n_levels
+        cells = np.repeat(self.level.astype(np.int32), responses.lengths())
+        cells += responses.item * np.int32(n_levels)
+        return np.bincount(cells, minlength=responses.n_items * n_levels).reshape(-1, n_levels)
+
+    def contrasts(self, takers: Integers) -> Flags:
+        """The sets of levels, one a row, in which an item could be seen to differ from the rest.
+
+        They are the groups but one that have enough ``takers``, or for an ordered covariate the
+        levels above each cut that has enough on both sides.
+        """
+        levels = np.arange(len(takers))
+        if not self.ordered:
+            return levels == np.flatnonzero(takers >= FEWEST_IN_GROUP)[1:, None]
+        below = np.cumsum(takers)
+        usable = (np.minimum(below, below[-1] - below) >= FEWEST_IN_GROUP) & (takers > 0)
+        return levels > np.flatnonzero(usable)[:, None]
+
+
+def screen(responses: Responses, comparison: Comparison) -> list[str]:
+    """Each item's status: `TESTED`, or why no test can say anything about it."""
+    statuses = []
+    by_level = comparison.takers_by_level(responses)
+    for takers, scores in zip(by_level, score_counts(responses), strict=True):
+        off_mode = scores.sum() - scores.max()
+        if not takers.any():
+            statuses.append("no answers")
+        elif np.count_nonzero(takers) == 1:
+            statuses.append("one group only")
+        elif not len(comparison.contrasts(takers)):
+            statuses.append("too few answers")
+        elif off_mode < FEWEST_OFF_MODE:
+            statuses.append("too little variance" if off_mode else "no variance")
+        else:
+            statuses.append(TESTED)
+    return statuses
+
+
+def quantile_bins(values: Floats | Integers, n_bins: int) -> Integers:
+    """Bins of about equal size, numbered from 0. Equal values share a bin."""
+    _, rank, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if len(counts) <= n_bins:
+        return rank
+    middle = (np.cumsum(counts) - 0.5 * counts) / len(values)
+    return _ranks((middle * n_bins).astype(np.int64))[rank]
+
+
+def _ranks(values: Floats | Integers) -> Integers:
+    return np.unique(values, return_inverse=True)[1]

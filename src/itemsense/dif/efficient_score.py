@@ -1,0 +1,206 @@
+"""The efficient score for DIF: what a level's scores say once the estimates have had their share.
+
+For a set of levels F, u is the sum of an item's scores over F, and V = I_F − I_F I⁻¹ I_F its
+variance, where I is the information on all parameters and I_F the part that F contributes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from itemsense.arrays import Flags, Floats, Integers
+from itemsense.data.limits import check_memory
+from itemsense.dif.comparison import Comparison
+from itemsense.dif.limit_theory import matrix_power
+from itemsense.dif.versions import Versions
+from itemsense.irt.calibration import Fit, Sample
+from itemsense.irt.contributions import (
+    Information,
+    information_of,
+    invert,
+    prior_information,
+    score_contributions,
+)
+from itemsense.irt.model import FIXED
+
+
+class Projection(NamedTuple):
+    """Efficient scores for shifts of some parameters: by item, then contrast, then parameter."""
+
+    score: Floats
+    variance: Floats  # under the sampling design
+    information: Floats  # the slope of the score in the shifts
+    common: Floats  # all free parameters, were the items the same for everyone
+    drag: Floats  # how far those move back for each unit of shift: (shift, free parameter)
+
+
+class _Directions(NamedTuple):
+    """Shift ``i`` moves the parameter in ``slot[i, level]`` by ``loading[i, level]``."""
+
+    loading: Floats
+    slot: Integers
+
+    def rows(self, by_level: Floats) -> Floats:
+        """Combine rows of (level, parameter, ...) arrays."""
+        picked = by_level[np.arange(self.slot.shape[1]), self.slot]
+        return np.einsum("il,il...->i...", self.loading, picked)
+
+    def block(self, by_level: Floats) -> Floats:
+        """The shifts' own square of (level, parameter, parameter) arrays."""
+        total = np.zeros((len(self.slot), len(self.slot)))
+        for matrix, loading, slot in zip(by_level, self.loading.T, self.slot.T, strict=True):
+            total += loading[:, None] * matrix[slot[:, None], slot] * loading
+        return total
+
+
+class _Metric(NamedTuple):
+    """One estimate of the information, by level, and what a projection needs of it."""
+
+    by_level: Floats
+    inverse: Floats
+    regression: Floats  # by_level @ inverse
+    maximum: Floats  # one Newton step from the fit
+
+
+@dataclass(frozen=True)
+class EfficientScores:
+    """A fit whose groups are the comparison's levels, with some items freed."""
+
+    fit: Fit
+    versions: Versions
+    comparison: Comparison
+
+    @cached_property
+    def tested(self) -> Flags:
+        """Each item's parameters that may differ: its free slope and intercepts."""
+        model = self.fit.model
+        free = model.items.slopes_and_intercepts() & (model.item_slots != FIXED)
+        return free[self.versions.first]
+
+    def project(
+        self, contrasts: Sequence[tuple[int, Floats | Flags]], *, cross_product: bool = False
+    ) -> Projection:
+        """The efficient score of (item, contrasts over levels) pairs, with those items common.
+
+        A freed item is tied again by one Newton step, so the item under test never keeps its own
+        versions. The information is the observed one; the ``cross_product`` of the scores, which
+        is the textbook's, makes the variance too small unless people far outnumber parameters.
+        """
+        metric = self._cross_product if cross_product else self._observed
+        directions = self._directions(contrasts)
+        rows, drag = directions.rows(metric.by_level), directions.rows(metric.regression)
+        common = metric.maximum
+        own, first = self._ties([item for item, _ in contrasts])
+        if len(own):
+            tying = metric.inverse[own] - metric.inverse[first]
+            gain = np.linalg.solve(tying[:, own] - tying[:, first], tying)
+            common = common - (common[own] - common[first]) @ gain
+            drag = drag - (drag[:, own] - drag[:, first]) @ gain
+        score = directions.rows(self._by_level.gradient) - rows @ (common - self._estimates)
+        information = directions.block(metric.by_level) - rows @ drag.T
+        simple = self.comparison.simple
+        variance = information if simple else self._design_variance(directions, drag)
+        return Projection(score, variance, information, common, drag)
+
+    def slots(self, item: int) -> Integers:
+        """The slots of an item's tested parameters: (level, parameter)."""
+        return self.fit.model.item_slots[self.versions.places[item]][:, self.tested[item]]
+
+    def _directions(self, contrasts: Sequence[tuple[int, Floats | Flags]]) -> _Directions:
+        loading = [rows.repeat(self.tested[item].sum(), axis=0) for item, rows in contrasts]
+        slot = [np.tile(self.slots(item).T, (len(rows), 1)) for item, rows in contrasts]
+        return _Directions(np.concatenate(loading).astype(np.float64), np.concatenate(slot))
+
+    def _ties(self, items: Sequence[int]) -> tuple[list[int], list[int]]:
+        """The slots of the items' later versions, and those of their first."""
+        own, first = [], []
+        for item in items:
+            place, count = self.versions.first[item], self.versions.counts[item]
+            for version in range(1, count):
+                own += self.fit.model.item_slots[place + version, self.tested[item]].tolist()
+                first += self.fit.model.item_slots[place, self.tested[item]].tolist()
+        return own, first
+
+    def _design_variance(self, directions: _Directions, drag: Floats) -> Floats:
+        """The model's variance of the weighted score, stretched by the clusters' design effect.
+
+        The clusters' own sandwich would fail where a few people all give the same answer.
+        """
+
+        def sandwich(by_level: Floats, total: Floats) -> Floats:
+            cross = directions.rows(by_level) @ drag.T
+            return directions.block(by_level) - cross - cross.T + drag @ total @ drag.T
+
+        variance = sandwich(*self._weighted_twice)
+        if self.comparison.cluster is None:
+            return variance
+        by_level, total = self._cluster_sums
+        sums = directions.rows(by_level) - drag @ total
+        independent = sandwich(self._by_level.cross_product, self._total_cross_product)
+        stretched = matrix_power(variance, 0.5) @ matrix_power(independent, -0.5) @ sums
+        return stretched @ stretched.T
+
+    @cached_property
+    def _estimates(self) -> Floats:
+        return self.fit.model.vector()
+
+    @cached_property
+    def _by_level(self) -> Information:
+        return self._information(self.fit)
+
+    def _information(self, fit: Fit) -> Information:
+        n_levels, n_free = self.comparison.n_levels, fit.model.n_free
+        check_memory(48.0 * n_levels * n_free**2, "The score test of so many items and groups")
+        stacked = Information(
+            np.empty((n_levels, n_free)),
+            np.empty((n_levels, n_free, n_free)),
+            np.empty((n_levels, n_free, n_free)),
+        )
+        for level in range(n_levels):
+            parts = information_of(fit, np.flatnonzero(self.comparison.level == level))
+            for whole, part in zip(stacked, parts, strict=True):
+                whole[level] = part
+        return stacked
+
+    @cached_property
+    def _observed(self) -> _Metric:
+        return self._metric(self._by_level.observed)
+
+    @cached_property
+    def _cross_product(self) -> _Metric:
+        return self._metric(self._by_level.cross_product)
+
+    def _metric(self, by_level: Floats) -> _Metric:
+        model = self.fit.model
+        pull, curvature = prior_information(model)
+        inverse = invert(by_level.sum(axis=0) + np.diag(curvature))
+        gradient = self._by_level.gradient.sum(axis=0) + pull
+        return _Metric(by_level, inverse, by_level @ inverse, self._estimates + inverse @ gradient)
+
+    @cached_property
+    def _total_cross_product(self) -> Floats:
+        return self._by_level.cross_product.sum(axis=0)
+
+    @cached_property
+    def _weighted_twice(self) -> tuple[Floats, Floats]:
+        by_level, sample = self._by_level.observed, self.fit.sample
+        if self.comparison.weights is not None:
+            squared = Sample(sample.responses, sample.group, sample.weights**2)
+            by_level = self._information(replace(self.fit, sample=squared)).observed
+        return by_level, by_level.sum(axis=0)
+
+    @cached_property
+    def _cluster_sums(self) -> tuple[Floats, Floats]:
+        """The scores' sums as (level, parameter, cluster), and as (parameter, cluster)."""
+        cluster, n_levels = self.comparison.cluster, self.comparison.n_levels
+        assert cluster is not None
+        n_clusters, n_free = int(cluster.max()) + 1, self.fit.model.n_free
+        check_memory(16.0 * n_levels * n_clusters * n_free, "The score test with so many clusters")
+        by_cell = np.zeros((n_levels * n_clusters, n_free))
+        sums = score_contributions(self.fit, self.comparison.level * n_clusters + cluster)
+        by_cell[: len(sums)] = sums
+        by_level = by_cell.reshape(n_levels, n_clusters, n_free).swapaxes(1, 2).copy()
+        return by_level, by_level.sum(axis=0)

@@ -1,0 +1,119 @@
+"""Each item's takers, with the ability on which they are matched."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from itemsense.arrays import Flags, Floats, Integers
+from itemsense.data.responses import Responses
+from itemsense.dif.comparison import FEWEST_IN_GROUP, Comparison
+from itemsense.irt.ability import Abilities
+from itemsense.kernels import kernel
+
+_TAKERS_PER_STRATUM = 20
+_MOST_STRATA = 400
+_MOST_RAW_SCORES = 100
+
+
+class Takers(NamedTuple):
+    """The people who answered one item, in ascending order of ability."""
+
+    person: Integers
+    score: Integers
+    theta: Floats
+
+    def select(self, which: Flags | Integers) -> "Takers":
+        return Takers(self.person[which], self.score[which], self.theta[which])
+
+    def at(self, theta: Floats) -> "Takers":
+        """The same people with other abilities."""
+        return self._replace(theta=theta).select(np.argsort(theta, kind="stable"))
+
+    def comparable(self, comparison: Comparison) -> "Takers":
+        """Without the groups of a categorical covariate that are too small to compare."""
+        level = comparison.level[self.person]
+        enough = (np.bincount(level) >= FEWEST_IN_GROUP)[level]
+        return self if comparison.ordered or enough.all() else self.select(enough)
+
+    def fingerprint(self) -> bytes:
+        """Equal for the same people in the same order."""
+        return hashlib.sha256(self.person.data).digest()
+
+    def strata(self) -> Integers:
+        """Thin ability strata, numbered from 0; equal abilities share one.
+
+        Where abilities take few values, as the raw scores of a Rasch test do, each is a stratum.
+        Twenty strata would leave enough of a gap between groups to show in a large sample.
+        """
+        size = len(self.theta)
+        new_value = np.diff(self.theta, prepend=-np.inf) > 1e-7
+        if new_value.sum() > min(_MOST_RAW_SCORES, size // 4):
+            n_strata = np.clip(size // _TAKERS_PER_STRATUM, 4, _MOST_STRATA)
+            first_of_value = np.maximum.accumulate(np.arange(size) * new_value)
+            new_value = np.diff(first_of_value * n_strata // size, prepend=-1) > 0
+        return np.cumsum(new_value) - 1
+
+
+Amendment = Callable[[Takers], Floats]
+
+
+@dataclass(frozen=True)
+class Matching:
+    """Answers by item. An item in ``amendments`` matches its takers on abilities of its own."""
+
+    abilities: Abilities
+    start: Integers
+    person: Integers
+    score: Integers
+    amendments: Mapping[int, Amendment] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, responses: Responses, abilities: Abilities) -> "Matching":
+        """People without a finite ability are left out."""
+        order = np.argsort(abilities.theta, kind="stable")
+        order = order[np.isfinite(abilities.theta[order])]
+        start = np.zeros(responses.n_items + 2, np.int64)
+        person, score = np.empty_like(responses.item), np.empty_like(responses.score)
+        _transpose(responses, order, start, person, score)
+        return cls(abilities, start[:-1], person, score)
+
+    def takers(self, item: int) -> Takers:
+        answers = slice(self.start[item], self.start[item + 1])
+        person = self.person[answers].astype(np.int64)
+        takers = Takers(person, self.score[answers], self.abilities.theta[person])
+        return takers.at(self.amendments[item](takers)) if item in self.amendments else takers
+
+
+def regressed(abilities: Abilities, group: Integers) -> Floats:
+    """Kelley's estimates: abilities shrunk to their group's mean by its reliability."""
+    known = np.isfinite(abilities.theta)
+    size = np.maximum(np.bincount(group, known), 1)
+
+    def total(values: Floats) -> Floats:
+        return np.bincount(group, np.where(known, values, 0.0))
+
+    mean = (total(abilities.theta) / size)[group]
+    deviation = abilities.theta - mean
+    variance = total(deviation**2) / np.maximum(size - 1, 1)
+    error_share = total(abilities.se**2) / size / np.maximum(variance, 1e-12)
+    return mean + np.maximum(1.0 - error_share, 0.0)[group] * deviation
+
+
+@kernel
+def _transpose(
+    responses: Responses, order: Integers, start: Integers, person: Integers, score: Integers
+) -> None:
+    """A counting sort by item, in which ``start[item + 1]`` is the item's next free place."""
+    for one in order:
+        for answer in range(responses.start[one], responses.start[one + 1]):
+            start[responses.item[answer] + 2] += 1
+    for item in range(2, len(start)):
+        start[item] += start[item - 1]
+    for one in order:
+        for answer in range(responses.start[one], responses.start[one + 1]):
+            place = start[responses.item[answer] + 1]
+            person[place], score[place] = one, responses.score[answer]
+            start[responses.item[answer] + 1] += 1

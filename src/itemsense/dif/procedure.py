@@ -1,0 +1,140 @@
+"""The five tests, from answers to outcomes: the steps that both procedures share."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from itemsense.arrays import Flags
+from itemsense.data.responses import Responses
+from itemsense.dif.bootstrap import bootstrap_exceedances
+from itemsense.dif.comparison import TESTED, Comparison, screen
+from itemsense.dif.functionals import DEFAULT_FUNCTIONAL
+from itemsense.dif.linking import Linking, Source
+from itemsense.dif.matching import Amendment, Matching, Takers, regressed
+from itemsense.dif.outcome import Figures, Outcome, for_each_item
+from itemsense.dif.permutation import permutation_exceedances
+from itemsense.dif.resampling import Refinement, ScoreProcess, resampling_tests
+from itemsense.irt.ability import estimate_abilities
+from itemsense.irt.calibration import Fit
+from itemsense.irt.items import SLOPE, Items
+
+METHODS = ("score", "logistic", "sibtest", "permutation", "bootstrap")
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure(ABC):
+    """Each step is taken once, when a test first needs it. Everyone must have given an answer."""
+
+    responses: Responses
+    comparison: Comparison
+    source: Source = "2pl"
+    functional: str | None = None
+    resamples: int = 1000
+    seed: int = 0
+    pretest: Flags | None = None  # items that do not count towards ability
+
+    def test(self, method: str) -> Outcome:
+        """Run one of the `METHODS` on every item."""
+        if method == "score":
+            return self._score_tests()
+        if method == "logistic":
+            return for_each_item(self._logistic, self.statuses)
+        if method == "sibtest":
+            return for_each_item(self._sibtest, self.statuses)
+        self.matching, self._tested  # noqa: B018  (found once, before the threads ask)
+        permuting, blocks = method == "permutation", defaultdict(list)
+        for item, status in enumerate(self.statuses):
+            if status == TESTED:
+                blocks[self.takers(item).fingerprint() if permuting else item].append(item)
+        figures = resampling_tests(
+            permutation_exceedances if permuting else bootstrap_exceedances,
+            self.process,
+            list(blocks.values()),
+            self.resamples,
+            np.random.SeedSequence([self.seed, METHODS.index(method)]),
+            self._refinement(),
+        )
+        return Outcome.of(figures.get(item, status) for item, status in enumerate(self.statuses))
+
+    @property
+    def statistic_name(self) -> str:
+        return self.functional or DEFAULT_FUNCTIONAL[self.comparison.kind]
+
+    @cached_property
+    def statuses(self) -> list[str]:
+        return screen(self.responses, self.comparison)
+
+    @cached_property
+    def unpurified(self) -> Linking:
+        return Linking.of(
+            self.responses, self.comparison, self.source, self.statistic_name, self.statuses
+        )
+
+    @property
+    def linking(self) -> Linking:
+        """The fit from which effect sizes come."""
+        return self.unpurified
+
+    @property
+    @abstractmethod
+    def fit(self) -> Fit:
+        """The calibration in which every item is common."""
+
+    @cached_property
+    def items(self) -> Items:
+        """The common parameters on which the matched tests rest."""
+        return self.source if isinstance(self.source, Items) else self._calibrated()
+
+    @cached_property
+    def counted(self) -> Flags:
+        return np.ones(self.responses.n_items, np.bool_) if self.pretest is None else ~self.pretest
+
+    @cached_property
+    def matching(self) -> Matching:
+        """Takers by their WLE. A pretest item's are matched on regressed estimates, because an
+        estimate that does not use the answer leaves the groups' true abilities unequal."""
+        counted, responses = self.counted, self.responses
+        abilities = estimate_abilities(responses.select_items(counted), self.items.select(counted))
+        matching = Matching.of(responses, abilities)
+        amendments = self._amendments(matching)
+        if not counted.all():
+            theta = regressed(abilities, self.comparison.level)
+            for item in np.flatnonzero(~counted).tolist():
+                amendments[item] = lambda takers: theta[takers.person]
+        return replace(matching, amendments=amendments)
+
+    def takers(self, item: int) -> Takers:
+        return self.matching.takers(item).comparable(self.comparison)
+
+    @abstractmethod
+    def process(self, item: int) -> ScoreProcess:
+        """The item's scores for the resampling tests."""
+
+    @cached_property
+    def _tested(self) -> Flags:
+        """The parameters whose scores are resampled: a Rasch model has no slopes to test."""
+        tested = self.items.slopes_and_intercepts()
+        if not isinstance(self.source, Items):
+            tested[:, SLOPE] = np.asarray(self.source) != "rasch"
+        return tested
+
+    def _amendments(self, matching: Matching) -> dict[int, Amendment]:
+        return {}
+
+    def _refinement(self) -> Refinement | None:
+        return None
+
+    @abstractmethod
+    def _calibrated(self) -> Items: ...
+
+    @abstractmethod
+    def _score_tests(self) -> Outcome: ...
+
+    @abstractmethod
+    def _logistic(self, item: int) -> Figures: ...
+
+    @abstractmethod
+    def _sibtest(self, item: int) -> Figures: ...

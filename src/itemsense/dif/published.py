@@ -1,0 +1,58 @@
+"""The five tests as Debelak, Appelbaum, Debeer and Tomasik (2023) describe them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from itemsense.arrays import Floats, Integers
+from itemsense.dif.asymptotic import published_score_tests
+from itemsense.dif.linking import starting_model
+from itemsense.dif.logistic import published_logistic
+from itemsense.dif.matching import regressed
+from itemsense.dif.outcome import Figures, Outcome
+from itemsense.dif.procedure import Procedure
+from itemsense.dif.resampling import ScoreProcess, published_process
+from itemsense.dif.sibtest import sib_test
+from itemsense.irt.calibration import Fit, Sample, fit_model
+from itemsense.irt.items import Items
+from itemsense.irt.model import item_types
+
+
+@dataclass(frozen=True, eq=False)
+class Published(Procedure):
+    """No purification, weights or clusters. The asymptotic test calibrates even given a bank."""
+
+    @cached_property
+    def fit(self) -> Fit:
+        types = item_types(self.source) if isinstance(self.source, Items) else self.source
+        group = self.comparison.level * (self.comparison.kind != "continuous")
+        model = starting_model(self.responses, types, int(group.max()) + 1)
+        return fit_model(model, Sample.of(self.responses, group), tolerance=1e-4)
+
+    def process(self, item: int) -> ScoreProcess:
+        takers, tested = self.matching.takers(item), self._tested[item]
+        return published_process(takers, self.items, item, tested, self._order, self.statistic_name)
+
+    @cached_property
+    def _order(self) -> Integers:
+        by_value = self.statistic_name in ("DM", "CvM", "maxLM")
+        return self.comparison.exact_levels() if by_value else self.comparison.level
+
+    def _calibrated(self) -> Items:
+        return self.fit.model.items
+
+    def _score_tests(self) -> Outcome:
+        return published_score_tests(self.fit, self._order, self.statistic_name, self.statuses)
+
+    def _logistic(self, item: int) -> Figures:
+        return published_logistic(self.takers(item), self.comparison)
+
+    def _sibtest(self, item: int) -> Figures:
+        takers, (theta, span) = self.takers(item), self._regressed
+        return sib_test(takers.at(theta[takers.person]), self.comparison, span)
+
+    @cached_property
+    def _regressed(self) -> tuple[Floats, tuple[float, float]]:
+        theta = regressed(self.matching.abilities, self.comparison.level)
+        return theta, (np.nanmin(theta), np.nanmax(theta))

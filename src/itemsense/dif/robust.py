@@ -1,0 +1,80 @@
+"""The five tests in forms that hold their level when groups differ in ability, and under DIF."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from itemsense.arrays import Flags, Floats
+from itemsense.dif.adjustment import adjust
+from itemsense.dif.balancing import Balancing
+from itemsense.dif.comparison import TESTED
+from itemsense.dif.linking import Linking
+from itemsense.dif.logistic import robust_logistic
+from itemsense.dif.matching import Amendment, Matching
+from itemsense.dif.outcome import Figures, Outcome
+from itemsense.dif.procedure import Procedure
+from itemsense.dif.purification import Purification, Strategy, anchor_on, purify
+from itemsense.dif.resampling import Refinement, ScoreProcess, robust_process
+from itemsense.dif.sibtest import sib_test
+from itemsense.irt.calibration import Fit
+from itemsense.irt.items import Items
+
+
+@dataclass(frozen=True, eq=False)
+class Robust(Procedure):
+    """All five tests share one set of anchors: the user's, or those that purification finds."""
+
+    purification: Strategy | None = "iterative"
+    anchors: Flags | None = None
+    alpha: float = 0.05
+    adjustment: str = "bh"
+
+    @cached_property
+    def purified(self) -> Purification:
+        if self.anchors is not None:
+            return anchor_on(self.unpurified, self.anchors)
+        if self.purification is None:
+            return Purification(self.unpurified, [], "purification was off")
+        return purify(self.unpurified, self.purification, self.alpha)
+
+    @property
+    def linking(self) -> Linking:
+        return self.purified.linking
+
+    @property
+    def fit(self) -> Fit:
+        return self.unpurified.common_fit
+
+    def process(self, item: int) -> ScoreProcess:
+        takers, tested = self.takers(item), self._tested[item]
+        return robust_process(
+            takers, self.items, item, tested, self.comparison, self.statistic_name
+        )
+
+    def _calibrated(self) -> Items:
+        return self.linking.pooled
+
+    def _amendments(self, matching: Matching) -> dict[int, Amendment]:
+        if (self.purification is None and self.anchors is None) or not self.linking.freed.any():
+            return {}
+        balancing = Balancing(self.linking, matching)
+        return {item: partial(balancing.balanced, item) for item in range(self.responses.n_items)}
+
+    def _score_tests(self) -> Outcome:
+        return self.linking.tests
+
+    def _logistic(self, item: int) -> Figures:
+        return robust_logistic(self.takers(item), self.comparison)
+
+    def _sibtest(self, item: int) -> Figures:
+        return sib_test(self.takers(item), self.comparison, span=None)
+
+    def _refinement(self) -> Refinement:
+        def decide(p_values: Floats) -> Flags:
+            return np.stack([p_values, adjust(p_values, self.adjustment)]) < self.alpha
+
+        # Enough for the smallest p-value to pass the strictest adjustment with room to spare.
+        needed = math.ceil(4 * self.statuses.count(TESTED) / self.alpha)
+        return Refinement(decide, max(4 * self.resamples, needed))
