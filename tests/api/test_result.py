@@ -69,6 +69,12 @@ def test_every_format_version_still_loads(result, version):
     assert_same(load(SAVED / f"version{version}"), result)
 
 
+def test_other_column_types_are_saved_as_their_text(result, tmp_path):
+    frame = pd.DataFrame({"band": pd.cut([1, 9], [0, 5, 10]), "mixed": [1, "a"]})
+    loaded = load(dataclasses.replace(result, tables={"scores": frame}).save(tmp_path))
+    assert loaded.scores.to_dict("list") == {"band": ["(0, 5]", "(5, 10]"], "mixed": ["1", "a"]}
+
+
 def test_a_result_cannot_be_changed(result):
     frame = result.scores
     frame.loc[0, "whole"] = 99

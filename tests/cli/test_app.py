@@ -71,7 +71,7 @@ def test_a_mistake_is_a_message_and_leaves_nothing(cli, answers, tmp_path):
     refused = cli("calibrate", *answers, "--items", "q1")
     assert refused.exit_code == 1
     assert "Error: There is no column 'q1'" in refused.output
-    assert os.listdir(tmp_path) == ["a.csv"]
+    assert list(tmp_path.iterdir()) == [tmp_path / "a.csv"]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

@@ -26,7 +26,7 @@ PLAIN = "id,town,w,q1\n007,Zürich,1.25,1\n012,Genève,0.5,\n101,Bern,1200.75,0\
 GERMAN = PLAIN.replace(",", ";").replace(".", ",")
 TEXTS = {
     "plain.csv": PLAIN.encode(),
-    "zipped.csv.gz": gzip.compress(PLAIN.encode()),
+    "ZIPPED.CSV.GZ": gzip.compress(PLAIN.encode()),
     "tabs.tsv": PLAIN.replace(",", "\t").encode(),
     "bom.csv": PLAIN.encode("utf-8-sig"),
     "windows.csv": PLAIN.replace("\n", "\r\n").encode("cp1252"),
@@ -98,7 +98,7 @@ def test_what_r_writes(tmp_path, text):
     [
         ("", "empty"),
         (" \n\n", "empty"),
-        ("a,b\n", "empty"),
+        ("a,b", "empty"),
         ("a,b\n,\n", "empty"),
         ("a,b,a\n1,2,3\n", "duplicate column names: 'a'"),
         ("a,b,c\n1,2,3\n4,5\n1,2,3\n", "Expected 3 columns, got 2"),
@@ -113,6 +113,12 @@ def test_bad_text_names_the_cause(tmp_path, text, cause):
 def test_an_ambiguous_number_stays_text(tmp_path):
     (tmp_path / "w.csv").write_text('id,w\n1,"1,200"\n2,900\n')
     assert read_table(tmp_path / "w.csv")["w"].tolist() == ["1,200", "900"]
+
+
+def test_labels_that_numbers_would_merge_stay_text(tmp_path):
+    (tmp_path / "c.csv").write_text("class,w\n1.1,1.10\n1.10,1.2\n")
+    found = read_table(tmp_path / "c.csv")
+    assert found.to_dict("list") == {"class": ["1.1", "1.10"], "w": [1.1, 1.2]}
 
 
 def test_a_named_encoding(tmp_path):

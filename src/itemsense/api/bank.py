@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from itemsense.api.result import Result
 from itemsense.arrays import Flags, Floats, Integers
+from itemsense.data.cells import ROW_NAMES
 from itemsense.data.files import read_table
 from itemsense.data.names import as_label, listing
 from itemsense.errors import InputError
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 BankLike: TypeAlias = "Table | Result"
 
-_OTHER_NAMES = {"g": "c", "u": "d", "row name": "item"}  # as mirt writes them
+_OTHER_NAMES = {"g": "c", "u": "d", ROW_NAMES: "item"}  # as mirt writes them
 _POLYTOMOUS = dict.fromkeys(["gpcm", "pcm", "rasch"], PARTIAL_CREDIT) | {"graded": GRADED}
 
 
@@ -60,7 +62,7 @@ class Bank(NamedTuple):
 
 
 def read_bank(bank: BankLike) -> Bank:
-    """Check a bank: a frame, a file, or the result of ``calibrate``.
+    """Check a bank: a frame, a file, or the result of ``calibrate`` or its folder.
 
     Examples
     --------
@@ -71,6 +73,8 @@ def read_bank(bank: BankLike) -> Bank:
         if "bank" not in bank.tables:
             raise InputError(f"A {bank.kind} result holds no bank.")
         bank = bank.tables["bank"]
+    if isinstance(bank, str | Path) and Path(bank).is_dir():
+        bank = Path(bank, "bank.csv")
     table = _with_standard_names(read_table(bank))
     steps = sorted(table.filter(regex=r"^b\d+$").columns, key=lambda name: int(name[1:]))
     if "item" not in table or "a" not in table or ("b" not in table and not steps):

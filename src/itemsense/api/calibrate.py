@@ -161,7 +161,7 @@ def calibrate(
             "iterations": fit.iterations,
             "converged": fit.converged,
         },
-        notes=_notes(bank, fit),
+        notes=_notes(bank, populations, fit),
         source=dataset.describe(),
     )
 
@@ -258,7 +258,7 @@ def _root(variance: Floats) -> Floats:
     return np.sqrt(np.where(variance > 0, variance, np.nan))
 
 
-def _notes(bank: pd.DataFrame, fit: Fit) -> list[str]:
+def _notes(bank: pd.DataFrame, groups: pd.DataFrame, fit: Fit) -> list[str]:
     notes = [
         f"Not calibrated ({status}): {listing(items)}."
         for status, items in bank.groupby("status", sort=False)["item"]
@@ -266,6 +266,9 @@ def _notes(bank: pd.DataFrame, fit: Fit) -> list[str]:
     ]
     if (bank["a"] < 0).any():
         notes.append(f"Negative slopes, so check the key: {listing(bank['item'][bank['a'] < 0])}.")
+    small = groups["group"][groups["n"] < FEWEST_ANSWERS]
+    if len(small):
+        notes.append(f"Too few people for a trustworthy mean and SD: {listing(small)}.")
     if not fit.converged:
         notes.append(f"The fit had not converged after {fit.iterations} iterations. Do not use it.")
     return notes

@@ -19,7 +19,7 @@ _DICHOTOMOUS = ("2pl", "3pl")
 def allows_partial_credit(model: ItemModels, reading: Reading) -> bool:
     """Whether to read scores above 1. Rasch items take them only with ``max_score``."""
     named = {name for _, name in _rules(model)}
-    return bool(named & {"gpcm", "graded"}) or ("rasch" in named and "max_score" in reading)
+    return bool(named & {"gpcm", "graded"}) or ("rasch" in named and bool(reading.get("max_score")))
 
 
 def item_models(model: ItemModels, dataset: Dataset) -> NDArray[np.str_]:

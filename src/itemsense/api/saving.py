@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from itemsense.api.destination import RUN_FILE, check_folder
-from itemsense.data.writing import atomic, write_csv
+from itemsense.data.writing import atomic, is_written_as_text, write_csv
 from itemsense.report.record import Record
 
 FORMAT_VERSION = 1
@@ -140,10 +140,9 @@ def _column_types(frame: pd.DataFrame) -> dict[str, Any]:
 
 def _type_of(dtype: Any) -> Any:
     if isinstance(dtype, pd.CategoricalDtype):
-        levels = dtype.categories
-        numbers = levels.dtype.kind in "iufb"
-        return {"categories": levels if numbers else levels.astype(str), "ordered": dtype.ordered}
-    return str(dtype) if dtype.kind in "iufbM" else "str"
+        levels = dtype.categories.astype(str) if is_written_as_text(dtype) else dtype.categories
+        return {"categories": levels, "ordered": dtype.ordered}
+    return "str" if is_written_as_text(dtype) else str(dtype)
 
 
 def _read_csv(path: Path, types: dict[str, Any]) -> pd.DataFrame:

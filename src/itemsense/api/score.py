@@ -84,7 +84,8 @@ def score(
         raise InputError("The prior needs a finite --prior-mean and a --prior-sd above 0.")
     known = read_bank(bank)
     highest = known.items.most_categories - 1
-    reading.setdefault("max_score", highest if highest > 1 else None)
+    if highest > 1:
+        reading["max_score"] = reading.get("max_score") or highest
     listed = [*known.names, *known.uncalibrated]
     dataset = read_dataset(
         data, reading, time=time, times=times, default_items=listed, polytomous=highest > 1

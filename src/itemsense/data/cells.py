@@ -13,6 +13,7 @@ from itemsense.data.limits import check_limit
 from itemsense.data.names import as_label, listing
 from itemsense.errors import InputError
 
+ROW_NAMES = "row name"
 BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "#NULL!", "<NA>", "."]
 _ID = r"0\d+|\d{16,}|\d+[eE]\d+"  # as a number, 007 or 12E3 would lose its spelling
 _DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
@@ -31,7 +32,7 @@ def find_header(rows: Sequence[Sequence[Any]]) -> int:
 def column_names(header: Iterable[Any]) -> list[str]:
     """Distinct names for a header. An unnamed first column holds R's or pandas's row names."""
     names = [
-        as_label(cell) or (f"column {number}" if number > 1 else "row name")
+        as_label(cell) or (f"column {number}" if number > 1 else ROW_NAMES)
         for number, cell in enumerate(header, start=1)
     ]
     check_limit("columns", len(names))
@@ -77,9 +78,15 @@ def _parsed(cells: pa.Array, decimal_comma: bool) -> pa.Array | None:
     with suppress(pa.ArrowInvalid):
         if _all(cells, _DATE) and len(cells):
             return cells.cast(pa.timestamp("us"))
-        if not _any(cells, _ID):
+        if not _any(cells, _ID) and not _numbered_like_sections(cells):
             return _plain_numbers(cells, decimal_comma).cast(pa.float64())
     return None
+
+
+def _numbered_like_sections(cells: pa.Array) -> bool:
+    """Whether 1.1 stands beside 1.10, as with classes and items that numbers would merge."""
+    tens = cells.filter(pc.match_substring_regex(cells, r"^\d+\.[1-9]0$"))
+    return bool(pc.is_in(pc.utf8_slice_codeunits(tens, 0, -1), cells).true_count)
 
 
 def _plain_numbers(cells: pa.Array, decimal_comma: bool) -> pa.Array:

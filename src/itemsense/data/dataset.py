@@ -14,6 +14,7 @@ import pandas as pd
 from itemsense.arrays import Flags, Integers
 from itemsense.data import endings
 from itemsense.data.answers import Answers, collect_long, collect_wide, describe_row
+from itemsense.data.cells import ROW_NAMES
 from itemsense.data.files import Source, open_table, read_table
 from itemsense.data.formats import ValueLabels
 from itemsense.data.joining import join_columns
@@ -144,8 +145,9 @@ def read_dataset(
     source = open_table(data, reading.get("sheet"), reading.get("encoding"))
     person, join = reading.get("person"), reading.get("join")
     extra = pd.DataFrame() if join is None else read_table(join, encoding=reading.get("encoding"))
-    keys = [require_name(name, source.columns) for name in (person, time) if name]
-    used = [require_name(name, [*source.columns, *extra.columns]) for name in columns if name]
+    keys = [require_name(name, source.columns) for name in (person, time) if name is not None]
+    available = [*source.columns, *extra.columns]
+    used = [require_name(name, available) for name in columns if name is not None]
     by_endings = order if time is None else []
     answers = _collect(source, reading, keys, used, by_endings, default_items)
     check_limit("people", len(answers.rows))
@@ -210,7 +212,7 @@ def _pick_items(
     split = endings.split_endings(names, by_endings) if by_endings else {}
     stem = {name: split[name][0] if name in split else name for name in names}
     if spec is None:
-        wanted = set(default_items or (stem[name] for name in split or names)) - {"row name"}
+        wanted = set(default_items or (stem[name] for name in split or names)) - {ROW_NAMES}
         items = [name for name in names if stem[name] in wanted and name not in reserved]
     else:
         # Items may be named with their endings or without them.

@@ -1,5 +1,6 @@
 """CSV and TSV files, read a block at a time with every cell as text."""
 
+import codecs
 import csv
 import io
 import math
@@ -34,10 +35,10 @@ class Layout(NamedTuple):
 
 def find_layout(path: Path, encoding: str | None) -> Layout:
     """Read the encoding, the delimiter and the header off the start of a file."""
-    with pa.input_stream(path) as stream:
+    with _open(path) as stream:
         sample = stream.read(_SAMPLE_BYTES)
     if len(sample) == _SAMPLE_BYTES:
-        sample = sample[: sample.rfind(b"\n") + 1]
+        sample = sample[: sample.rfind(b"\n") + 1 + sample.startswith(codecs.BOM_UTF16_LE)]
     encoding = encoding or _find_encoding(sample, path)
     text = io.TextIOWrapper(io.BytesIO(sample), encoding)
     lines = [text.readline().lstrip("\ufeff") for _ in range(_SAMPLE_LINES)]
@@ -50,6 +51,8 @@ def find_layout(path: Path, encoding: str | None) -> Layout:
     rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
     at = find_header(rows)
     header, body = rows[at], [row for row in rows[at + 1 :] if row]
+    if not body and not lines[-1]:
+        raise InputError(f"{path.name} is empty below its header.")
     if body and all(len(row) == len(header) + 1 for row in body):
         # R's write.table has no name above its row names; other programs end rows in a delimiter.
         header = ["", *header] if any(row[-1] for row in body) else [*header, ""]
@@ -59,7 +62,7 @@ def find_layout(path: Path, encoding: str | None) -> Layout:
 def text_blocks(path: Path, layout: Layout) -> Iterator[pd.DataFrame]:
     """The rows of a file. A quoted "NA" is a label and a bare NA is a blank, as R writes them."""
     reader = pyarrow.csv.open_csv(
-        path,
+        _open(path),
         pyarrow.csv.ReadOptions(
             column_names=layout.columns,
             skip_rows=layout.lines_before_data,
@@ -81,6 +84,10 @@ def text_blocks(path: Path, layout: Layout) -> Iterator[pd.DataFrame]:
     )
     for batch in reader:
         yield batch.to_pandas()
+
+
+def _open(path: Path) -> pa.NativeFile:
+    return pa.input_stream(path, "gzip" if path.suffix.lower() == ".gz" else "detect")
 
 
 def _find_encoding(sample: bytes, path: Path) -> str:

@@ -50,6 +50,7 @@ def stack_times(answers: Answers, endings: list[str]) -> Answers:
     places = given.row * n_times + time[given.col], item[given.col]
     shape = (len(answers.rows) * n_times, len(items))
     rows = answers.rows.iloc[np.arange(shape[0]) // n_times].reset_index(drop=True)
+    rows = rows.rename(columns={TIME_COLUMN: f"{TIME_COLUMN}_input"})
     labels = [time_label(ending) for ending in endings]
     rows[TIME_COLUMN] = pd.Categorical.from_codes(
         np.arange(shape[0]) % n_times, pd.Index(labels), ordered=True

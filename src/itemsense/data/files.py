@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from itemsense.data import formats
-from itemsense.data.cells import column_names, typed, without_empty_rows
+from itemsense.data.cells import ROW_NAMES, column_names, typed, without_empty_rows
 from itemsense.data.limits import check_memory
 from itemsense.data.reading import Table
 from itemsense.errors import InputError
@@ -131,7 +131,9 @@ def _from_frame(frame: pd.DataFrame, name: str) -> Source:
     if frame.empty:
         raise InputError(f"{name} is empty.")
     if any(level is not None and level not in frame.columns for level in frame.index.names):
-        frame = frame.reset_index()
+        frame = frame.reset_index(allow_duplicates=True)
+    elif frame.index.inferred_type == "string" and ROW_NAMES not in frame:
+        frame = frame.reset_index(names=ROW_NAMES)
     columns = column_names(frame.columns.tolist())
     frame = frame.set_axis(columns, axis=1)
     step = _BLOCK_CELLS // len(columns)

@@ -73,7 +73,7 @@ def read_r(path: Path, name: str | None) -> pd.DataFrame:
     frame = pd.DataFrame(table.to_pandas() if hasattr(table, "to_pandas") else table)
     if frame.columns.dtype.kind == "i":  # unnamed, so named as R's as.data.frame does
         frame = frame.rename(columns=lambda number: f"V{number + 1}")
-    return frame if frame.index.dtype.kind in "iu" else frame.reset_index(names="row name")
+    return frame
 
 
 def _dates(days: Any) -> Any:

@@ -2,13 +2,14 @@
 
 import pandas as pd
 
+from itemsense.data.cells import ROW_NAMES
 from itemsense.data.names import as_label, listing
 from itemsense.errors import InputError
 
 
 def join_columns(rows: pd.DataFrame, extra: pd.DataFrame) -> pd.DataFrame:
     """Match on the columns that both tables have, or row by row where they have none."""
-    extra = extra.drop(columns="row name", errors="ignore")
+    extra = extra.drop(columns=ROW_NAMES, errors="ignore")
     keys = [name for name in extra.columns if name in rows.columns]
     if not keys:
         if len(extra) != len(rows):

@@ -37,6 +37,8 @@ def require_name(name: str, available: Sequence[str], what: str = "column") -> s
     """Return ``name`` if it is available, or say what was probably meant."""
     if name in available:
         return name
+    if not isinstance(name, str):
+        raise InputError(f"Name one {what}, as text, and not {name!r}.")
     folded = {other.casefold(): other for other in available}
     close = [folded[match] for match in get_close_matches(name.casefold(), folded, cutoff=0.7)]
     hint = f"Did you mean {listing(close)}?" if close else f"There are: {listing(available, 12)}."

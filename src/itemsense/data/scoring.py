@@ -11,7 +11,7 @@ import pandas as pd
 
 from itemsense.arrays import Integers
 from itemsense.data.answers import Answers
-from itemsense.data.cells import BLANKS
+from itemsense.data.cells import BLANKS, ROW_NAMES
 from itemsense.data.files import read_table
 from itemsense.data.formats import ValueLabels
 from itemsense.data.limits import check_limit
@@ -22,6 +22,7 @@ from itemsense.errors import InputError
 
 _MISSING, _UNKNOWN = -1, -2
 _HIGHEST_PLAIN_SCORE = 5  # surveys use 6 to 9 for kinds of missing answer
+_MOST_CODES_SHOWN = 10
 _TRUTH = {"TRUE": "1", "FALSE": "0"}
 
 
@@ -138,7 +139,7 @@ def _names_a_file(key: str) -> bool:
 
 
 def _key_in_table(table: pd.DataFrame, items: Sequence[str]) -> pd.Series:
-    table = table.drop(columns="row name", errors="ignore").rename(columns=as_label)
+    table = table.drop(columns=ROW_NAMES, errors="ignore").rename(columns=as_label)
     if len(table) == 1 and table.columns.isin(items).any():
         return table.iloc[0]
     if table.shape[1] == 1:
@@ -158,10 +159,12 @@ def _unknown_codes(
         meaning = {as_label(value): label for value, label in labels.get(names[0], {}).items()}
         shown = f"{text} ({meaning[text]})" if meaning.get(text) else text
         lines.append(f"  {shown} in {listing(names, 3)}")
-    more = [f"  and {len(lines) - 10} more codes"] if len(lines) > 10 else []
+    if len(lines) > _MOST_CODES_SHOWN:
+        columns = listing(answers.items[item] for item in sorted(found["item"].unique()))
+        lines[_MOST_CODES_SHOWN:] = [f"  and {len(lines) - _MOST_CODES_SHOWN} more, in {columns}"]
     scores = "Scores run from 0 without gaps" if polytomous else "Scores are 0 and 1"
     return InputError(
-        "\n".join(["Unknown response codes:", *sorted(lines)[:10], *more])
+        "\n".join(["Unknown response codes:", *lines])
         + f"\n{scores}. Name codes that mean no answer with --missing, and codes that count as "
         "incorrect with --wrong (missing= and wrong= in Python). Chosen options need --key, "
         "and partial credit needs a polytomous model with --max-score. "

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -25,6 +26,12 @@ def atomic(path: File) -> Iterator[Path]:
 
 def write_csv(frame: pd.DataFrame, path: File) -> None:
     """Write UTF-8 with text in quotes, blanks empty, and numbers to their last digit."""
-    mixed = {name: "str" for name, dtype in frame.dtypes.items() if dtype == object}  # noqa: E721
-    table = pa.Table.from_pandas(frame.astype(mixed), preserve_index=False)
-    pyarrow.csv.write_csv(table, path)
+    text = {name: "str" for name, dtype in frame.dtypes.items() if is_written_as_text(dtype)}
+    pyarrow.csv.write_csv(pa.Table.from_pandas(frame.astype(text), preserve_index=False), path)
+
+
+def is_written_as_text(dtype: Any) -> bool:
+    """All but numbers, truth values, dates, and categories that are numbers."""
+    if isinstance(dtype, pd.CategoricalDtype):
+        return dtype.categories.dtype.kind not in "iufb"
+    return dtype.kind not in "iufbM"
