@@ -7,9 +7,9 @@ number.
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 from threadpoolctl import ThreadpoolController
@@ -20,7 +20,6 @@ Outcome = TypeVar("Outcome")
 
 # Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
-    "cache": True,
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
@@ -30,12 +29,19 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function) -> Function:
     """Compile a function on its first call, and keep the machine code on disk."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _cached(numba.njit(**_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """Compile a small part of a kernel into each of its callers."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return _cached(numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def _cached(dispatcher: Any) -> Any:
+    # With a read-only install and no writable home there is nowhere to keep it.
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return dispatcher
 
 
 @inlined

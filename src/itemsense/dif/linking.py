@@ -20,12 +20,13 @@ from itemsense.dif.outcome import Outcome, for_each_item
 from itemsense.dif.versions import Versions
 from itemsense.irt.calibration import Fit, Sample, fit_model
 from itemsense.irt.items import INTERCEPT, SLOPE, Items
-from itemsense.irt.model import FIXED, Model, score_counts
+from itemsense.irt.model import FIXED, Model, nodes_for, score_counts
 from itemsense.kernels import serial_blas
 
 # The efficient score takes the last Newton step itself, so its fit need not be tight.
 _TOLERANCE = 5e-4
 _THIN_ITEM = 100
+_BANK_SD = 1.0
 _THIN_SLOPE_SD, _THIN_INTERCEPT_SD = 0.5, 5.0
 
 
@@ -51,14 +52,11 @@ def starting_model(responses: Responses, source: Source, n_groups: int) -> Model
         free[
             (np.count_nonzero(counts, axis=1) < source.n_categories) & (source.n_categories > 2)
         ] = 0
-        known = Model.of_bank(responses, source, n_groups)
-        model = Model.of(source, free, n_groups, known.nodes, free_reference=True)
-        unit = np.ones(free.shape[1])
-        unit[SLOPE] = np.median(np.abs(slopes))
-        precision = free * np.where(thin[:, None], 4.0, 1.0) / unit**2
+        nodes = nodes_for(responses, source, reach=8.0)
+        model = Model.of(source, free, n_groups, nodes, free_reference=True)
+        precision = free * np.where(thin[:, None], _THIN_SLOPE_SD, _BANK_SD) ** -2
         return replace(
             model,
-            populations=known.populations,
             prior_mean=source.parameters,
             prior_precision=precision,
         )

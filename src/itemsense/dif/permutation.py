@@ -6,7 +6,7 @@ import numpy as np
 
 from itemsense.arrays import Floats, Integers
 from itemsense.dif.resampling import ScoreProcess, batches
-from itemsense.kernels import kernel
+from itemsense.kernels import inlined, kernel
 
 # Steele, Lea and Flood's SplitMix64.
 _GOLDEN, _MIX_1, _MIX_2 = np.uint64([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB])
@@ -40,9 +40,10 @@ def permuted_sums(
         size = (layout.stratum[-1] + 1) * n_levels
         cells = np.bincount(layout.stratum * n_levels + layout.level, minlength=size)
         cells = cells.reshape(1, -1, n_levels)
-    # Rows of whole vector registers are added fastest.
-    padded = np.zeros((n_takers, n_columns + -n_columns % (8 if n_columns > 4 else 1)), np.float32)
-    padded[:, :n_columns] = scores
+    # Rows of whole vector registers are added fastest, and one of zeros pads the last four.
+    width = n_columns + -n_columns % (8 if n_columns > 4 else 1)
+    padded = np.zeros((n_takers + 1, width), np.float32)
+    padded[:-1, :n_columns] = scores
     sums = np.zeros((resamples, n_levels, padded.shape[1]), np.float32)
     largest = int(layout.level_sizes.argmax())
     _deal(padded, layout.stratum_start, cells, largest, rng.integers(2**64, dtype=np.uint64), sums)
@@ -57,20 +58,38 @@ def _deal(
 ) -> None:
     """Deal each stratum's takers to the levels by a Fisher-Yates shuffle that stops early: the
     ``skipped`` level gets whoever is left."""
-    deck = np.arange(len(scores)).astype(np.uint32)
+    nobody = len(scores) - 1
+    deck, dealt = np.arange(nobody).astype(np.uint32), np.empty(nobody + 3, np.uint32)
+    tops = np.empty(len(start), np.uint64)
     for resample in range(len(sums)):
         hand = cells[resample % len(cells)]
-        for stratum in range(len(start) - 1):
-            top, stop = np.uint64(start[stratum]), np.uint64(start[stratum + 1])
-            for level in range(sums.shape[1]):
-                total = sums[resample, level]
-                for _ in range(0 if level == skipped else hand[stratum, level]):
+        for stratum in range(len(start)):
+            tops[stratum] = start[stratum]
+        for level in range(sums.shape[1]):
+            if level == skipped:
+                continue
+            count = np.uint64(0)
+            for stratum in range(len(start) - 1):
+                top, stop = tops[stratum], np.uint64(start[stratum + 1])
+                for _ in range(hand[stratum, level]):
                     state += _GOLDEN
                     bits = (state ^ (state >> np.uint64(30))) * _MIX_1
                     bits = ((bits ^ (bits >> np.uint64(27))) * _MIX_2) >> np.uint64(32)
                     drawn = top + ((bits * (stop - top)) >> np.uint64(32))
-                    taker = deck[drawn]
-                    deck[drawn], deck[top] = deck[top], taker
-                    top += np.uint64(1)
-                    for column in range(len(total)):
-                        total[column] += scores[taker, column]
+                    dealt[count] = deck[drawn]
+                    deck[drawn], deck[top] = deck[top], dealt[count]
+                    top, count = top + np.uint64(1), count + np.uint64(1)
+                tops[stratum] = top
+            for extra in range(3):
+                dealt[np.int64(count) + extra] = nobody
+            _add_rows(sums[resample, level], scores, dealt, np.int64(count))
+
+
+@inlined
+def _add_rows(total: Floats, scores: Floats, rows: Integers, count: int) -> None:
+    """Four rows at a time, since a row is too short to pay for a loop of its own."""
+    for place in range(0, count, 4):
+        a, b, c, d = rows[place], rows[place + 1], rows[place + 2], rows[place + 3]
+        for column in range(len(total)):
+            pair = scores[a, column] + scores[b, column]
+            total[column] += pair + scores[c, column] + scores[d, column]

@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from itemsense.arrays import Floats
+from itemsense.arrays import Floats, Integers
 from itemsense.data.responses import Responses
 from itemsense.errors import InputError
 from itemsense.irt import curves as tables
-from itemsense.irt.items import INTERCEPT, SLOPE, Items, is_plain_logistic, sigmoid, write_curves
+from itemsense.irt.items import INTERCEPT, SLOPE, Items, is_plain_logistic, write_curves
 from itemsense.irt.posterior import PEOPLE_PER_PIECE, Fragments, Grid, Likelihood, posterior_means
-from itemsense.kernels import in_threads, inlined, kernel, spans
+from itemsense.kernels import exp_of_negative, in_threads, inlined, kernel, spans
 
 Estimator = Literal["ml", "wle", "map", "eap"]
 
@@ -19,6 +19,9 @@ Estimator = Literal["ml", "wle", "map", "eap"]
 _LAST_NEWTON_STEP = 3e-5
 _LAST_BISECTION = 1e-9
 _MOST_STEPS = 100
+_LANES = 4
+# Items of unequal difficulty flatten a test's curve by about this factor.
+_SPREAD = 1.15
 
 
 class Abilities(NamedTuple):
@@ -37,6 +40,25 @@ class _Equation(NamedTuple):
     lowest: float
     highest: float
     observed: bool
+
+
+class _Sums(NamedTuple):
+    """Sums over a person's answers at one ability."""
+
+    score: float  # the slope of the log-likelihood
+    curvature: float  # minus the score's slope
+    info: float  # I = Σ P′² / P
+    info_slope: float
+    warm: float  # J = Σ P′P″ / P, the term of Warm's (1989) correction
+    warm_slope: float
+
+
+class _Sheet(NamedTuple):
+    """One person's answers, laid out for the many passes of a root search."""
+
+    plain: Floats  # the slope, intercept and score of each 1PL or 2PL item
+    other: Integers  # the places of the other answers
+    curves: Floats
 
 
 def estimate_abilities(
@@ -94,12 +116,13 @@ def _posterior_moments(responses: Responses, items: Items, grid: Grid) -> Abilit
 
 def _roots(responses: Responses, items: Items, equation: _Equation) -> Abilities:
     estimates = Abilities(np.empty(responses.n_people), np.empty(responses.n_people))
-    steps = items.thresholds()
-    location = np.nansum(steps, axis=1) / (items.n_categories - 1)
 
     def solve(span: tuple[int, int]) -> None:
-        scratch = np.zeros((4, items.most_categories))
-        _solve_all(responses, items, location, equation, *span, scratch, estimates)
+        size = responses.n_items + _LANES
+        sheet = _Sheet(
+            np.zeros((3, size)), np.zeros(size, np.int64), np.zeros((4, items.most_categories))
+        )
+        _solve_all(responses, items, equation, *span, sheet, estimates)
 
     list(in_threads(solve, spans(responses.n_people, PEOPLE_PER_PIECE // 2)))
     return estimates
@@ -109,22 +132,25 @@ def _roots(responses: Responses, items: Items, equation: _Equation) -> Abilities
 def _solve_all(
     responses: Responses,
     items: Items,
-    location: Floats,
     equation: _Equation,
     first: int,
     stop: int,
-    curves: Floats,
+    sheet: _Sheet,
     estimates: Abilities,
 ) -> None:
     """Newton's method, kept inside a bracket on the root and to steps that may double."""
     for person in range(first, stop):
-        theta = _first_guess(responses, items, location, person)
+        n_plain, n_other, theta = _fill(sheet, responses, items, person)
         theta = min(max(theta, equation.lowest), equation.highest)
         below, above, reach, precision = -math.inf, math.inf, 1.0, 0.0
         for _ in range(_MOST_STEPS):
-            value, descent, precision, precision_slope = _evaluate(
-                responses, items, person, theta, equation, curves
-            )
+            sums = _plain_sums(sheet.plain, n_plain, theta)
+            for other in range(n_other):
+                answer = sheet.other[other]
+                write_curves(items, responses.item[answer], theta, sheet.curves)
+                n_categories = items.n_categories[responses.item[answer]]
+                sums = _with_answer(sums, sheet.curves, n_categories, responses.score[answer])
+            value, descent, precision, precision_slope = _evaluate(equation, sums, theta)
             below, above = (theta, above) if value > 0.0 else (below, theta)
             step = value / descent
             newton = descent > 0.0 and abs(step) <= reach and below <= theta + step <= above
@@ -143,66 +169,78 @@ def _solve_all(
 
 
 @inlined
-def _first_guess(responses: Responses, items: Items, location: Floats, person: int) -> float:
-    """Where equal items of the mean slope and location would give the person's share of points."""
-    earned, possible, total_slope, total_location = 0.0, 0.0, 0.0, 0.0
+def _fill(sheet: _Sheet, responses: Responses, items: Items, person: int) -> tuple[int, int, float]:
+    """Lay out a person's answers. Returns the counts of plain and other items, and a first guess:
+    where equal items of the mean slope and intercept would give the person's share of points."""
+    n_plain = n_other = 0
+    earned = possible = intercepts = 0.0
     for answer in range(responses.start[person], responses.start[person + 1]):
-        item = responses.item[answer]
-        slope = abs(items.parameters[item, SLOPE])
-        earned += slope * responses.score[answer]
-        possible += slope * (items.n_categories[item] - 1)
-        total_slope += slope
-        total_location += slope * location[item]
-    if total_slope == 0.0:
-        return 0.0
-    mean_slope = total_slope / (responses.start[person + 1] - responses.start[person])
-    odds = (earned + 0.5 * mean_slope) / (possible - earned + 0.5 * mean_slope)
-    return total_location / total_slope + math.log(odds) / mean_slope
+        item, score = responses.item[answer], responses.score[answer]
+        a, d = items.parameters[item, SLOPE], items.parameters[item, INTERCEPT]
+        if is_plain_logistic(items, item):
+            sheet.plain[0, n_plain], sheet.plain[1, n_plain], sheet.plain[2, n_plain] = a, d, score
+            n_plain += 1
+        else:
+            sheet.other[n_other] = answer
+            n_other += 1
+        top = items.n_categories[item] - 1
+        earned += a * score if a > 0.0 else a * (score - top)
+        possible += abs(a) * top
+        intercepts += d if a > 0.0 else -d
+    count = n_plain + n_other
+    # Items without a slope add nothing, and fill the last vector register.
+    while n_plain % _LANES:
+        sheet.plain[0, n_plain] = 0.0
+        n_plain += 1
+    if possible == 0.0:
+        return n_plain, n_other, 0.0
+    half = 0.5 * possible / count
+    log_odds = math.log((earned + half) / (possible - earned + half))
+    return n_plain, n_other, (_SPREAD * log_odds * count - intercepts) / possible
 
 
 @inlined
-def _evaluate(
-    responses: Responses,
-    items: Items,
-    person: int,
-    theta: float,
-    equation: _Equation,
-    curves: Floats,
-) -> tuple[float, float, float, float]:
-    """The equation's value and minus its slope; the estimate's precision and its slope.
+def _plain_sums(plain: Floats, count: int, theta: float) -> _Sums:
+    """The closed forms of 1PL and 2PL items, for which the curvature is I, and J is I′."""
+    score = info = warm = warm_slope = 0.0
+    for place in range(count):
+        a, earned = plain[0, place], plain[2, place]
+        logit = a * theta + plain[1, place]
+        odds = exp_of_negative(-abs(logit))
+        likelier = 1.0 / (1.0 + odds)
+        p, q = (likelier, odds * likelier) if logit > 0.0 else (odds * likelier, likelier)
+        item_info = a * a * p * q
+        score += a * (q if earned > 0.0 else -p)
+        info += item_info
+        warm += item_info * a * (q - p)
+        warm_slope += item_info * a * a * (1.0 - 6.0 * p * q)
+    return _Sums(score, info, info, warm, warm, warm_slope)
 
-    I = Σ P′² / P is the information and J = Σ P′P″ / P the term of Warm's (1989) correction.
-    """
-    score = curvature = info = info_slope = warm = warm_slope = 0.0
-    for answer in range(responses.start[person], responses.start[person + 1]):
-        item, earned = responses.item[answer], responses.score[answer]
-        if is_plain_logistic(items, item):
-            a = items.parameters[item, SLOPE]
-            p, q = sigmoid(a * theta + items.parameters[item, INTERCEPT])
-            item_info = a * a * p * q
-            score += a * (earned * q - (1 - earned) * p)
-            curvature += item_info
-            info += item_info
-            info_slope += item_info * a * (q - p)
-            warm += item_info * a * (q - p)
-            warm_slope += item_info * a * a * (1.0 - 6.0 * p * q)
-            continue
-        write_curves(items, item, theta, curves)
-        for k in range(items.n_categories[item]):
-            p, first, second, third = curves[0, k], curves[1, k], curves[2, k], curves[3, k]
-            relative = first / p
-            info += relative * first
-            info_slope += relative * (2.0 * second - relative * first)
-            warm += relative * second
-            warm_slope += second * (second / p) + relative * (third - relative * second)
-            if k == earned:
-                score += relative
-                curvature += relative * relative - second / p
-    value = score - equation.precision * (theta - equation.mean)
-    descent = curvature + equation.precision
+
+@inlined
+def _with_answer(sums: _Sums, curves: Floats, n_categories: int, earned: int) -> _Sums:
+    score, curvature, info, info_slope, warm, warm_slope = sums
+    for k in range(n_categories):
+        p, first, second, third = curves[0, k], curves[1, k], curves[2, k], curves[3, k]
+        relative = first / p
+        info += relative * first
+        info_slope += relative * (2.0 * second - relative * first)
+        warm += relative * second
+        warm_slope += second * (second / p) + relative * (third - relative * second)
+        if k == earned:
+            score += relative
+            curvature += relative * relative - second / p
+    return _Sums(score, curvature, info, info_slope, warm, warm_slope)
+
+
+@inlined
+def _evaluate(equation: _Equation, sums: _Sums, theta: float) -> tuple[float, float, float, float]:
+    """The equation's value and minus its slope; the estimate's precision and its slope."""
+    value = sums.score - equation.precision * (theta - equation.mean)
+    descent = sums.curvature + equation.precision
     if equation.warm:
-        value += 0.5 * warm / info
-        descent -= 0.5 * (warm_slope - warm / info * info_slope) / info
+        value += 0.5 * sums.warm / sums.info
+        descent -= 0.5 * (sums.warm_slope - sums.warm / sums.info * sums.info_slope) / sums.info
     if equation.observed:
-        return value, descent, curvature + equation.precision, 0.0
-    return value, descent, info + equation.precision, info_slope
+        return value, descent, sums.curvature + equation.precision, 0.0
+    return value, descent, sums.info + equation.precision, sums.info_slope

@@ -10,7 +10,7 @@ import numpy as np
 from itemsense.arrays import Floats, Integers
 from itemsense.data.responses import Responses
 from itemsense.irt.curves import gradient_tables, log_probabilities
-from itemsense.irt.model import FIXED, MEAN, VARIANCE, Model
+from itemsense.irt.model import FIXED, Model
 from itemsense.irt.posterior import ExpectedCounts, Fragments, Likelihood, expected_counts
 from itemsense.kernels import serial_blas
 
@@ -64,13 +64,7 @@ class Tables(NamedTuple):
         likelihood = Likelihood.of(
             sample.fragments, log_probabilities(probability), grid, sample.group
         )
-        variance = model.populations[:, [VARIANCE]]
-        by_mean = (grid.nodes - model.populations[:, [MEAN]]) / variance
-        by_variance = 0.5 * (by_mean**2 - 1.0 / variance)
-        by_population = np.stack([by_mean, by_variance], axis=1)
-        # The weights are normalised on the grid, so their log has a gradient of mean zero.
-        by_population -= by_population @ np.exp(grid.log_weights)[:, :, None]
-        return cls(likelihood, probability, gradient, by_population)
+        return cls(likelihood, probability, gradient, model.population_gradient(grid))
 
     def counts(self, sample: Sample, weights: Floats, people: Integers) -> ExpectedCounts:
         n_scores = self.probability.shape[1]

@@ -1,7 +1,7 @@
 """Item models: the probability of each score, and its derivatives.
 
 Everything that scores, calibrates, routes or tests reaches an item through `write_curves` (along
-ability) and `write_gradients` (along the item's parameters). A new model is one more branch in each.
+ability) and `write_gradients` (along the item's parameters). A new model is a branch in each.
 """
 
 import math
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from itemsense.arrays import Flags, Floats, Integers
 from itemsense.kernels import inlined, kernel
 
-# The kinds of item, and what a row of `Items.parameters` holds for each. σ is the logistic function.
+# The kinds of item, and what a row of `Items.parameters` holds. σ is the logistic function.
 LOGISTIC = 0  # a, d, lower, upper:  P(1) = lower + (upper − lower) σ(aθ + d)
 GRADED = 1  # a, d_1 … d_m:  P(X ≥ k) = σ(aθ + d_k)
 PARTIAL_CREDIT = 2  # a, d_1 … d_m:  P(k) ∝ exp(k aθ + d_k)
@@ -88,6 +88,14 @@ class Items(NamedTuple):
 
     def select(self, which: Integers | Flags) -> "Items":
         return Items(self.kind[which], self.n_categories[which], self.parameters[which])
+
+    def rescaled(self, centre: float, unit: float) -> "Items":
+        """The same items, other than nominal ones, on the scale (θ − centre) / unit."""
+        steps = np.arange(self.parameters.shape[1])
+        shift = np.where((self.kind == PARTIAL_CREDIT)[:, None], steps, steps > SLOPE) * centre
+        moved = self.parameters + self.slopes_and_intercepts() * shift * self.parameters[:, [SLOPE]]
+        moved[:, SLOPE] *= unit
+        return self._replace(parameters=moved)
 
     def slopes_and_intercepts(self) -> Flags:
         """Which entries of `parameters` are a slope or an intercept, and no asymptote or pad."""

@@ -74,20 +74,6 @@ class Model:
         )
 
     @classmethod
-    def of_bank(cls, responses: Responses, items: Items, n_groups: int = 1) -> "Model":
-        """Known items, and a free mean and variance for each group."""
-        fixed = np.zeros(items.parameters.shape, np.bool_)
-        nodes = _nodes_for(responses, items)
-        steps = items.thresholds()
-        # A bank has a scale of its own, which the nodes must cover.
-        unit = 1.0 / float(np.median(np.abs(items.parameters[:, SLOPE])))
-        centre = float(np.nanmedian(steps)) if np.isfinite(steps).any() else 0.0
-        if not (0.3 < unit < 2.0 and abs(centre) < 2.0):
-            start = np.tile([centre, unit**2], (n_groups, 1))
-            return replace(cls.of(items, fixed, n_groups, centre + unit * nodes), populations=start)
-        return cls.of(items, fixed, n_groups, nodes * 8.0 / nodes[-1])
-
-    @classmethod
     def to_calibrate(
         cls, responses: Responses, item_types: str | Sequence[str], n_groups: int = 1
     ) -> "Model":
@@ -102,7 +88,9 @@ class Model:
         free = items.slopes_and_intercepts()
         free[:, SLOPE] = types != "rasch"
         free[:, LOWER] |= (types == "3pl") & (items.kind == LOGISTIC)
-        return cls.of(items, free, n_groups, _nodes_for(responses, items))
+        # A Rasch test's free variance is often well above 1.
+        reach = 6.0 if free[:, SLOPE].all() else 10.0
+        return cls.of(items, free, n_groups, nodes_for(responses, items, reach))
 
     @cached_property
     def slots(self) -> Integers:
@@ -115,6 +103,14 @@ class Model:
 
     def grid(self) -> Grid:
         return Grid.normal(self.nodes, self.populations[:, MEAN], self.populations[:, VARIANCE])
+
+    def population_gradient(self, grid: Grid) -> Floats:
+        """The gradient of the grid's log weights: (group, mean or variance, node)."""
+        variance = self.populations[:, [VARIANCE]]
+        by_mean = (grid.nodes - self.populations[:, [MEAN]]) / variance
+        gradient = np.stack([by_mean, 0.5 * (by_mean**2 - 1.0 / variance)], axis=1)
+        # The weights are normalised on the grid, so their log has a gradient of mean zero.
+        return gradient - gradient @ np.exp(grid.log_weights)[:, :, None]
 
     def vector(self) -> Floats:
         vector = np.zeros(self.n_free + 1)
@@ -175,10 +171,10 @@ def _asymptotes(items: Items) -> Flags:
     return marked
 
 
-def _nodes_for(responses: Responses, items: Items) -> Floats:
-    """61 nodes on [−6, 6], and more where long tests make posteriors narrower than their gaps."""
+def nodes_for(responses: Responses, items: Items, reach: float) -> Floats:
+    """61 nodes within ±``reach``, and more where posteriors would be narrower than their gaps."""
     most_information = 0.4 * responses.lengths().max(initial=1) * (items.n_categories - 1).mean()
-    return np.linspace(-6.0, 6.0, max(61, math.ceil(11.0 * math.sqrt(most_information))))
+    return np.linspace(-reach, reach, max(61, math.ceil(1.8 * reach * math.sqrt(most_information))))
 
 
 def _starting_items(counts: Integers, types: np.ndarray) -> Items:
