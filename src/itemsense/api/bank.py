@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from itemsense.api.result import Result
 from itemsense.arrays import Flags, Floats, Integers
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from itemsense.data.reading import Table
 
 BankLike: TypeAlias = "Table | Result"
+Labels: TypeAlias = NDArray[np.str_]
 
 _OTHER_NAMES = {"g": "c", "u": "d", ROW_NAMES: "item"}  # as mirt writes them
 _POLYTOMOUS = dict.fromkeys(["gpcm", "pcm", "rasch"], PARTIAL_CREDIT) | {"graded": GRADED}
@@ -76,7 +78,8 @@ def read_bank(bank: BankLike) -> Bank:
     if isinstance(bank, str | Path) and Path(bank).is_dir():
         bank = Path(bank, "bank.csv")
     table = _with_standard_names(read_table(bank))
-    steps = sorted(table.filter(regex=r"^b\d+$").columns, key=lambda name: int(name[1:]))
+    steps = [name for name in table.columns if re.fullmatch(r"b\d+", name)]
+    steps.sort(key=lambda name: int(name[1:]))
     if "item" not in table or "a" not in table or ("b" not in table and not steps):
         raise InputError(
             "A bank needs the columns item, a and b (or thresholds b1, b2, ...), with a = 1 for "
@@ -84,16 +87,18 @@ def read_bank(bank: BankLike) -> Bank:
         )
     if table["item"].hasnans:
         raise InputError("The bank has rows with no item name.")
-    table["item"] = table["item"].map(as_label)
-    numbers = ["a", "b", "c", "d", *steps]
-    given = table.reindex(columns=["item", "model", "status", *numbers])
-    unknown = given[numbers].isna().all(axis=1) & given["status"].notna()
-    distinct = given[~unknown].drop_duplicates(["item", "model", *numbers])
-    if distinct.empty:
+    table["item"] = names = np.array([as_label(name) for name in table["item"].tolist()])
+    values = np.column_stack([_numbers(table, names, name) for name in (*"abcd", *steps)])
+    known = ~np.isnan(values).all(axis=1)
+    known |= table["status"].isna().to_numpy() if "status" in table else True
+    if not known.any():
         raise InputError("The bank has no item with parameters.")
-    _refuse(distinct, distinct["item"].duplicated().to_numpy(), "has two sets of parameters")
-    items = _items_of(distinct, steps)
-    return Bank(tuple(distinct["item"]), items, table[~unknown], tuple(given["item"][unknown]))
+    models = table["model"].tolist() if "model" in table else [""] * len(names)
+    kinds = np.array([_POLYTOMOUS.get(as_label(model).lower(), -1) for model in models])
+    items = _items_of(names[known], values[known], kinds[known])
+    once = _first_rows(names[known], items)
+    distinct, uncalibrated = names[known][once].tolist(), names[~known].tolist()
+    return Bank(tuple(distinct), items.select(once), table[known], tuple(uncalibrated))
 
 
 def bank_table(names: Sequence[str], items: Items) -> pd.DataFrame:
@@ -121,28 +126,43 @@ def bank_columns(items: Items) -> dict[str, Floats]:
 
 def _with_standard_names(table: pd.DataFrame) -> pd.DataFrame:
     standard = re.compile(r"item|model|status|stage|module|[abcdgu]|b\d+")
-    lower = {name: name.lower() for name in table.columns if standard.fullmatch(name.lower())}
-    table = table.rename(columns={old: new for old, new in lower.items() if new not in table})
-    return table.rename(columns={old: new for old, new in _OTHER_NAMES.items() if new not in table})
+    names = table.columns.tolist()
+    lower = {name: name.lower() for name in names if standard.fullmatch(name.lower())}
+    for renaming in (lower, _OTHER_NAMES):
+        names = [name if renaming.get(name, name) in names else renaming[name] for name in names]
+    return table.set_axis(names, axis=1)
 
 
-def _items_of(rows: pd.DataFrame, step_names: list[str]) -> Items:
-    cells = rows[["a", "b", "c", "d", *step_names]]
-    values = cells.apply(pd.to_numeric, errors="coerce").to_numpy(float)
-    spoilt = ~np.isfinite(values) & cells.notna().to_numpy()
-    _refuse(rows, spoilt.any(axis=1), "has a parameter that is not a finite number")
+def _numbers(table: pd.DataFrame, names: Labels, column: str) -> Floats:
+    if column not in table:
+        return np.full(len(table), np.nan)
+    cells = table[column].to_numpy(object, na_value=np.nan)
+    numbers = np.asarray(pd.to_numeric(cells, errors="coerce"), np.float64)
+    _refuse(names, ~np.isfinite(numbers) & pd.notna(cells), "has a parameter that is not a number")
+    return numbers
+
+
+def _first_rows(names: Labels, items: Items) -> Integers:
+    """Each item's first row, with which any later ones must agree."""
+    _, first, item = np.unique(names, return_index=True, return_inverse=True)
+    rows = np.column_stack(items)
+    _refuse(names, (rows != rows[first[item]]).any(axis=1), "has two sets of parameters")
+    return np.sort(first)
+
+
+def _items_of(names: Labels, values: Floats, polytomous_kind: Integers) -> Items:
+    """Items from rows of a, b, c, d and thresholds."""
     (a, b, c, d), steps = values[:, :4].T, np.column_stack([values[:, 4:], values[:, 0] * np.nan])
     n_steps = np.isfinite(steps).sum(axis=1)
-    _refuse(rows, np.isnan(steps).argmax(axis=1) < n_steps, "has a gap in its thresholds")
+    _refuse(names, np.isnan(steps).argmax(axis=1) < n_steps, "has a gap in its thresholds")
     b, c, d = np.where(n_steps > 0, steps[:, 0], b), np.nan_to_num(c), np.nan_to_num(d, nan=1.0)
-    _refuse(rows, np.isnan(a + b), "lacks a or b")
-    _refuse(rows, a == 0, "has a slope of 0")
-    _refuse(rows, ~((c >= 0) & (c < d) & (d <= 1)), "needs asymptotes with 0 <= c < d <= 1")
-    model = rows["model"].map(lambda name: _POLYTOMOUS.get(as_label(name).lower(), -1))
-    kind = np.where(n_steps > 1, model, LOGISTIC)
-    _refuse(rows, kind < 0, "has thresholds, so the column model must say gpcm or graded")
+    _refuse(names, np.isnan(a + b), "lacks a or b")
+    _refuse(names, a == 0, "has a slope of 0")
+    _refuse(names, ~((c >= 0) & (c < d) & (d <= 1)), "needs asymptotes with 0 <= c < d <= 1")
+    kind = np.where(n_steps > 1, polytomous_kind, LOGISTIC)
+    _refuse(names, kind < 0, "has thresholds, so the column model must say gpcm or graded")
     disordered = (np.diff(steps) * a[:, None] <= 0).any(axis=1)
-    _refuse(rows, disordered & (kind == GRADED), "is graded, so its thresholds must rise")
+    _refuse(names, disordered & (kind == GRADED), "is graded, so its thresholds must rise")
     pools = {
         LOGISTIC: Items.logistic(a, b, c, d),
         GRADED: Items.graded(a, steps[:, :-1]),
@@ -152,6 +172,6 @@ def _items_of(rows: pd.DataFrame, step_names: list[str]) -> Items:
     return every.select(kind * len(kind) + np.arange(len(kind)))
 
 
-def _refuse(rows: pd.DataFrame, faulty: Flags, fault: str) -> None:
+def _refuse(names: Labels, faulty: Flags, fault: str) -> None:
     if faulty.any():
-        raise InputError(f"In the bank, item {listing(rows['item'][faulty], 3)} {fault}.")
+        raise InputError(f"In the bank, item {listing(names[faulty], 3)} {fault}.")

@@ -110,13 +110,14 @@ def score(
     )
     faults = ["ok", "no finite estimate", "no answers"]
     status = pd.Categorical.from_codes(~finite * 1 + (lengths == 0), pd.Index(faults))
-    notes += [f"{n:,} rows have {why}." for why, n in status.value_counts().iloc[1:].items() if n]
+    counts = zip(faults[1:], np.bincount(status.codes)[1:], strict=False)
+    notes += [f"Rows with {why}: {n:,}." for why, n in counts if n]
     ours = {"theta": theta, "se": se, "n_answers": lengths, "sum_score": totals, "status": status}
     theirs = dataset.rows.rename(columns={name: f"{name}_input" for name in ours})
     return Scores(
         tables={
             "scores": pd.concat([theirs, pd.DataFrame(ours)], axis=1),
-            "bank_used": known.table[known.table["item"].isin(dataset.items)],
+            "bank_used": known.table[np.isin(known.table["item"].tolist(), dataset.items)],
         },
         settings={
             "method": method,

@@ -50,7 +50,7 @@ def read_labelled(path: Path, encoding: str | None) -> tuple[pd.DataFrame, Value
     options = {"encoding": encoding} if encoding else {}
     _, about = read(path, metadataonly=True, **options)
     check_memory(40 * (about.number_rows or 0) * about.number_columns, f"Reading {path.name}")
-    frame, about = read(path, **options)
+    frame, about = read(path, dates_as_pandas_datetime=True, **options)
     return frame.replace("", None), about.variable_value_labels
 
 
