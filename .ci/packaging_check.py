@@ -28,7 +28,9 @@ def check(case: str, wheel: Path, folder: Path) -> None:
     url = wheel.as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
     subprocess.run([*UV, "venv", "--no-project", "--python", python, venv], check=True)
     wanted = f"itemsense{'[jags]' * jags} @ {url}"
-    subprocess.run([*UV, "pip", "install", "--python", venv, wanted], cwd=folder, check=True)
+    subprocess.run(
+        [*UV, "pip", "install", "--python", venv / "bin/python", wanted], cwd=folder, check=True
+    )
 
     (package,) = venv.glob("lib/*/site-packages/itemsense")
     contents = set(package.rglob("*"))
