@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,16 +12,14 @@ from numpy.typing import NDArray
 from itemsense.api.result import Result
 from itemsense.arrays import Flags, Floats, Integers
 from itemsense.data.cells import ROW_NAMES
+from itemsense.data.dataset import Dataset
 from itemsense.data.files import read_table
 from itemsense.data.names import as_label, listing
+from itemsense.data.reading import Table
 from itemsense.errors import InputError
 from itemsense.irt.items import GRADED, LOGISTIC, LOWER, PARTIAL_CREDIT, SLOPE, UPPER, Items
 
-if TYPE_CHECKING:
-    from itemsense.data.dataset import Dataset
-    from itemsense.data.reading import Table
-
-BankLike: TypeAlias = "Table | Result"
+BankLike: TypeAlias = Table | Result
 Labels: TypeAlias = NDArray[np.str_]
 
 _OTHER_NAMES = {"g": "c", "u": "d", ROW_NAMES: "item"}  # as mirt writes them
@@ -44,7 +42,7 @@ class Bank(NamedTuple):
         """Where each name stands in the bank; -1 for one that is not there."""
         return pd.Index(self.names).get_indexer(pd.Index(names))
 
-    def items_for(self, dataset: "Dataset") -> Items:
+    def items_for(self, dataset: Dataset) -> Items:
         """The parameters of a data set's items, which must allow all of its scores."""
         names, at = np.array(dataset.items), self.positions(dataset.items)
         if (at < 0).any():

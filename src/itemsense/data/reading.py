@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Union
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
 File: TypeAlias = str | PathLike[str]
-Table: TypeAlias = "DataFrame | File | Sequence[File]"
+Table: TypeAlias = Union["DataFrame", File, Sequence[File]]
 Names: TypeAlias = str | float | Iterable[Any]
-Key: TypeAlias = "DataFrame | Series | File | Mapping[str, Any] | Sequence[Any]"
+Key: TypeAlias = Union["DataFrame", "Series", File, Mapping[str, Any], Sequence[Any]]
 
 
 class Reading(TypedDict, total=False):
@@ -44,10 +44,10 @@ class Reading(TypedDict, total=False):
     person: str | None
     missing: Names | None
     wrong: Names | None
-    key: "Key | None"
+    key: Key | None
     max_score: int | None
     item_column: str | None
     response_column: str | None
-    join: "Table | None"
+    join: Table | None
     sheet: str | None
     encoding: str | None
