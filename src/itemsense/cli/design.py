@@ -10,7 +10,7 @@ from typer import Option
 
 from itemsense.errors import InputError
 
-_OPTIONS = {
+_PANEL: dict[str, Any] = {
     "modules": (Path, "FILE", "Table of item, stage, module, if the bank lacks these columns."),
     "paths": (Path, "FILE", "Table of the open paths: from, to and optionally cutoff."),
     "routing": (
@@ -31,6 +31,8 @@ _OPTIONS = {
     "estimator": (str, "NAME", "wle (default), ml, map or eap."),
     "prior": (str, "MEAN,SD", "The normal prior. Default: 0,1."),
     "bounds": (str, "LOW,HIGH", "Bounds of the estimates. Default: none; -4,4 for ml."),
+}
+_PEOPLE: dict[str, Any] = {
     "groups": (str, "NAME=SIZE,...", "Groups and their relative sizes, the reference first."),
     "mean": (str, "LIST", "Mean ability, for all or for each group. Default: 0."),
     "sd": (str, "LIST", "SD of ability, for all or for each group. Default: 1."),
@@ -45,18 +47,27 @@ _OPTIONS = {
 
 def with_design_options(command: Callable[..., None]) -> Callable[..., None]:
     """Replace a command's parameter ``design`` by these options; it gets the ones given."""
+    return _with_options(command, _PANEL | _PEOPLE)
+
+
+def with_panel_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The same for a command that simulates nobody."""
+    return _with_options(command, _PANEL)
+
+
+def _with_options(command: Callable[..., None], options: dict[str, Any]) -> Callable[..., None]:
     own = dict(signature(command).parameters)
     del own["design"]
 
     @wraps(command)
     def run(**given: Any) -> None:
-        design = {name: given.pop(name) for name in _OPTIONS}
+        design = {name: given.pop(name) for name in options}
         design["cutoffs"] = _cutoffs(design["cutoffs"] or [])
         chosen = {k: v for k, v in design.items() if v is not None and v is not False}
         command(design=chosen, **given)
 
     added = []
-    for name, (kind, metavar, text) in _OPTIONS.items():
+    for name, (kind, metavar, text) in options.items():
         option = Option(None, f"--{name.replace('_', '-')}", metavar=metavar, help=text)
         added.append(Parameter(name, Parameter.KEYWORD_ONLY, default=option, annotation=kind))
     run.__signature__ = Signature([*own.values(), *added])  # type: ignore[attr-defined]

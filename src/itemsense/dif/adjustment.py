@@ -18,14 +18,14 @@ ADJUSTMENTS = {
 
 def adjust(p_values: Floats, method: str = "bh") -> Floats:
     """Adjust the p-values that are not NaN as one family."""
-    from statsmodels.stats.multitest import fdrcorrection, multipletests
-
-    adjusted, known = p_values.copy(), ~np.isnan(p_values)
-    if not known.any() or method == "none":
-        return adjusted
+    adjusted, known = p_values.copy(), np.flatnonzero(~np.isnan(p_values))
     if method == "bh":
-        # multipletests would give the same, after a garbage collection of many milliseconds.
-        adjusted[known] = fdrcorrection(p_values[known])[1]
-    else:
+        # Written out because the default run would spend half its time importing statsmodels.
+        falling = known[np.argsort(-p_values[known])]
+        scaled = p_values[falling] * len(known) / np.arange(len(known), 0, -1)
+        adjusted[falling] = np.minimum.accumulate(scaled)
+    elif method != "none" and len(known):
+        from statsmodels.stats.multitest import multipletests
+
         adjusted[known] = multipletests(p_values[known], method=ADJUSTMENTS[method])[1]
     return adjusted

@@ -93,12 +93,14 @@ class EfficientScores:
         directions = self._directions(contrasts)
         rows, drag = directions.rows(metric.by_level), directions.rows(metric.regression)
         common = metric.maximum
-        own, first = self._ties([item for item, _ in contrasts])
-        if len(own):
-            tying = metric.inverse[own] - metric.inverse[first]
-            gain = np.linalg.solve(tying[:, own] - tying[:, first], tying)
-            common = common - (common[own] - common[first]) @ gain
-            drag = drag - (drag[:, own] - drag[:, first]) @ gain
+        restriction, target = self._restriction([item for item, _ in contrasts])
+        if len(target):
+            involved = np.flatnonzero(restriction.any(axis=0))
+            restriction = restriction[:, involved]
+            spread = restriction @ metric.inverse[involved]
+            gain = np.linalg.solve(spread[:, involved] @ restriction.T, spread)
+            common = common - (restriction @ common[involved] - target) @ gain
+            drag = drag - (drag[:, involved] @ restriction.T) @ gain
         score = directions.rows(self._by_level.gradient) - rows @ (common - self._estimates)
         information = directions.block(metric.by_level) - rows @ drag.T
         simple = self.comparison.simple
@@ -114,15 +116,20 @@ class EfficientScores:
         slot = [np.tile(self.slots(item).T, (len(rows), 1)) for item, rows in contrasts]
         return _Directions(np.concatenate(loading).astype(np.float64), np.concatenate(slot))
 
-    def _ties(self, items: Sequence[int]) -> tuple[list[int], list[int]]:
-        """The slots of the items' later versions, and those of their first."""
+    def _restriction(self, items: Sequence[int]) -> tuple[Floats, Floats]:
+        """The null hypothesis as (A, b) in A · parameters = b: an item's versions are equal."""
         own, first = [], []
         for item in items:
             place, count = self.versions.first[item], self.versions.counts[item]
             for version in range(1, count):
                 own += self.fit.model.item_slots[place + version, self.tested[item]].tolist()
                 first += self.fit.model.item_slots[place, self.tested[item]].tolist()
-        return own, first
+        return self._picking(own) - self._picking(first), np.zeros(len(own))
+
+    def _picking(self, slots: list[int]) -> Floats:
+        rows = np.zeros((len(slots), len(self._estimates)))
+        rows[np.arange(len(slots)), slots] = 1.0
+        return rows
 
     def _design_variance(self, directions: _Directions, drag: Floats) -> Floats:
         """The model's variance of the weighted score, stretched by the clusters' design effect.

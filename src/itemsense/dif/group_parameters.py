@@ -9,7 +9,7 @@ from itemsense.arrays import Flags, Floats, Integers
 from itemsense.dif.efficient_score import EfficientScores
 from itemsense.dif.limit_theory import matrix_power
 from itemsense.irt.curves import gradient_tables
-from itemsense.irt.items import Items
+from itemsense.irt.items import INTERCEPT, LOGISTIC, SLOPE, Items
 
 
 class GroupParameters(NamedTuple):
@@ -23,6 +23,19 @@ class GroupParameters(NamedTuple):
     @property
     def of_level(self) -> Integers:
         return np.arange(1, len(self.contrasts) + 1) @ self.contrasts
+
+    def shift_errors(self, version: int) -> dict[str, float]:
+        """The standard errors of a version's a and b less version 0's, by the delta method."""
+        if version == 0:
+            return {}
+        covariance, errors = self.covariance[version - 1, :, version - 1], {}
+        if self.tested[SLOPE]:
+            errors["a_shift_se"] = math.sqrt(max(covariance[0, 0], 0.0))
+        if self.versions.kind[version] == LOGISTIC:
+            a, d = self.versions.parameters[[0, version], : INTERCEPT + 1].mean(axis=0)
+            gradient = np.array([d / a**2, -1.0 / a])[self.tested[: INTERCEPT + 1]]
+            errors["b_shift_se"] = math.sqrt(max(gradient @ covariance @ gradient, 0.0))
+        return errors
 
 
 class CurveDifference(NamedTuple):

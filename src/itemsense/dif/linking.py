@@ -8,7 +8,7 @@ import numpy as np
 from itemsense.arrays import Flags, Floats, Integers
 from itemsense.data.responses import Responses
 from itemsense.dif.asymptotic import efficient_score_test, likeliest_cut
-from itemsense.dif.comparison import FEWEST_OFF_MODE, TESTED, Comparison
+from itemsense.dif.comparison import FEWEST_IN_GROUP, FEWEST_OFF_MODE, TESTED, Comparison
 from itemsense.dif.efficient_score import EfficientScores
 from itemsense.dif.group_parameters import (
     CurveDifference,
@@ -16,7 +16,7 @@ from itemsense.dif.group_parameters import (
     curve_difference,
     group_parameters,
 )
-from itemsense.dif.outcome import Outcome, for_each_item
+from itemsense.dif.outcome import Figures, Outcome, for_each_item
 from itemsense.dif.versions import Versions
 from itemsense.irt.calibration import Fit, Sample, fit_model
 from itemsense.irt.items import INTERCEPT, SLOPE, Items
@@ -134,6 +134,10 @@ class Linking:
     def contrasts(self, item: int) -> Flags:
         return self.comparison.contrasts(self.takers[item])
 
+    def baseline(self, item: int) -> int:
+        """The reference group, or the first that has enough takers to stand in for it."""
+        return int((self.takers[item] >= FEWEST_IN_GROUP).argmax())
+
     @cached_property
     def tests(self) -> Outcome:
         """The efficient score test of each item."""
@@ -144,12 +148,11 @@ class Linking:
         ):
             for item in np.flatnonzero(mark):
                 statuses[item] = status if statuses[item] == TESTED else statuses[item]
-        return for_each_item(
-            lambda item: efficient_score_test(
-                self.scores, item, self.contrasts(item), self.takers[item], self.functional
-            ),
-            statuses,
-        )
+        return for_each_item(self._test, statuses)
+
+    def _test(self, item: int) -> Figures:
+        contrasts, takers = self.contrasts(item), self.takers[item]
+        return efficient_score_test(self.scores, item, contrasts, takers, self.functional)
 
     @cached_property
     def groups(self) -> dict[int, GroupParameters]:

@@ -16,6 +16,7 @@ from itemsense.dif.linking import Linking, Source
 from itemsense.dif.matching import Amendment, Matching, Takers, regressed
 from itemsense.dif.outcome import Figures, Outcome, for_each_item
 from itemsense.dif.permutation import permutation_exceedances
+from itemsense.dif.purification import Purification, choose_anchors
 from itemsense.dif.resampling import Refinement, ScoreProcess, resampling_tests
 from itemsense.irt.ability import estimate_abilities
 from itemsense.irt.calibration import Fit
@@ -44,7 +45,7 @@ class Procedure(ABC):
             return for_each_item(self._logistic, self.statuses)
         if method == "sibtest":
             return for_each_item(self._sibtest, self.statuses)
-        self.matching, self._tested  # noqa: B018  (found once, before the threads ask)
+        self.matching, self.tested  # noqa: B018  (found once, before the threads ask)
         permuting, blocks = method == "permutation", defaultdict(list)
         for item, status in enumerate(self.statuses):
             if status == TESTED:
@@ -73,10 +74,14 @@ class Procedure(ABC):
             self.responses, self.comparison, self.source, self.statistic_name, self.statuses
         )
 
+    @cached_property
+    def purified(self) -> Purification:
+        return choose_anchors(self.unpurified, None)
+
     @property
     def linking(self) -> Linking:
         """The fit from which effect sizes come."""
-        return self.unpurified
+        return self.purified.linking
 
     @property
     @abstractmethod
@@ -114,7 +119,7 @@ class Procedure(ABC):
         """The item's scores for the resampling tests."""
 
     @cached_property
-    def _tested(self) -> Flags:
+    def tested(self) -> Flags:
         """The parameters whose scores are resampled: a Rasch model has no slopes to test."""
         tested = self.items.slopes_and_intercepts()
         if not isinstance(self.source, Items):

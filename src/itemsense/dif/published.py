@@ -31,7 +31,7 @@ class Published(Procedure):
         return fit_model(model, Sample.of(self.responses, group), tolerance=1e-4)
 
     def process(self, item: int) -> ScoreProcess:
-        takers, tested = self.matching.takers(item), self._tested[item]
+        takers, tested = self.matching.takers(item), self.tested[item]
         return published_process(takers, self.items, item, tested, self._order, self.statistic_name)
 
     @cached_property

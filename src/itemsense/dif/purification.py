@@ -15,6 +15,7 @@ from itemsense.dif.linking import Linking
 Strategy = Literal["iterative", "sequential"]
 
 MOST_ROUNDS = 8
+CROWDED = "too many items differ"
 # Freeing a clean item costs little and anchoring on a biased one much, so the bar is low.
 FREEING_P = 0.10
 FREEING_SIZE = 0.04
@@ -28,7 +29,19 @@ class Purification(NamedTuple):
     ending: str
 
 
-def purify(linking: Linking, strategy: Strategy, alpha: float) -> Purification:
+def choose_anchors(
+    linking: Linking, strategy: Strategy | None, anchors: Flags | None = None, alpha: float = 0.05
+) -> Purification:
+    """Keep the user's ``anchors`` and free every other testable item, or else purify."""
+    if anchors is not None:
+        freed = ~anchors & ~np.isnan(linking.tests.p_value)
+        return Purification(linking.freeing(freed), [freed], "the anchors were given")
+    if strategy is None:
+        return Purification(linking, [], "purification was off")
+    return _purify(linking, strategy, alpha)
+
+
+def _purify(linking: Linking, strategy: Strategy, alpha: float) -> Purification:
     """Free suspect items, link again and retest every item, until the anchors stand still.
 
     It starts only if some item is significant after adjustment and large enough to matter. At
@@ -58,15 +71,9 @@ def purify(linking: Linking, strategy: Strategy, alpha: float) -> Purification:
         settled = not changed.any() or hovering or any((suspects == old).all() for old in rounds)
         if settled or (strategy == "iterative" and len(rounds) == MOST_ROUNDS):
             ending = "the anchors settled" if settled else "the rounds ran out"
-            return Purification(linking, rounds, "too many items differ" if crowded else ending)
+            return Purification(linking, rounds, CROWDED if crowded else ending)
         rounds.append(suspects)
         linking = linking.freeing(suspects)
-
-
-def anchor_on(linking: Linking, anchors: Flags) -> Purification:
-    """Free every testable item that is not one of the user's anchors."""
-    freed = ~anchors & ~np.isnan(linking.tests.p_value)
-    return Purification(linking.freeing(freed), [freed], "the anchors were given")
 
 
 def _significant(linking: Linking, alpha: float) -> Flags:

@@ -10,12 +10,11 @@ from itemsense.arrays import Flags, Floats
 from itemsense.dif.adjustment import adjust
 from itemsense.dif.balancing import Balancing
 from itemsense.dif.comparison import TESTED
-from itemsense.dif.linking import Linking
 from itemsense.dif.logistic import robust_logistic
 from itemsense.dif.matching import Amendment, Matching
 from itemsense.dif.outcome import Figures, Outcome
 from itemsense.dif.procedure import Procedure
-from itemsense.dif.purification import Purification, Strategy, anchor_on, purify
+from itemsense.dif.purification import Purification, Strategy, choose_anchors
 from itemsense.dif.resampling import Refinement, ScoreProcess, robust_process
 from itemsense.dif.sibtest import sib_test
 from itemsense.irt.calibration import Fit
@@ -33,22 +32,14 @@ class Robust(Procedure):
 
     @cached_property
     def purified(self) -> Purification:
-        if self.anchors is not None:
-            return anchor_on(self.unpurified, self.anchors)
-        if self.purification is None:
-            return Purification(self.unpurified, [], "purification was off")
-        return purify(self.unpurified, self.purification, self.alpha)
-
-    @property
-    def linking(self) -> Linking:
-        return self.purified.linking
+        return choose_anchors(self.unpurified, self.purification, self.anchors, self.alpha)
 
     @property
     def fit(self) -> Fit:
         return self.unpurified.common_fit
 
     def process(self, item: int) -> ScoreProcess:
-        takers, tested = self.takers(item), self._tested[item]
+        takers, tested = self.takers(item), self.tested[item]
         return robust_process(
             takers, self.items, item, tested, self.comparison, self.statistic_name
         )

@@ -89,14 +89,6 @@ class Items(NamedTuple):
     def select(self, which: Integers | Flags) -> "Items":
         return Items(self.kind[which], self.n_categories[which], self.parameters[which])
 
-    def rescaled(self, centre: float, unit: float) -> "Items":
-        """The same items, other than nominal ones, on the scale (θ − centre) / unit."""
-        steps = np.arange(self.parameters.shape[1])
-        shift = np.where((self.kind == PARTIAL_CREDIT)[:, None], steps, steps > SLOPE) * centre
-        moved = self.parameters + self.slopes_and_intercepts() * shift * self.parameters[:, [SLOPE]]
-        moved[:, SLOPE] *= unit
-        return self._replace(parameters=moved)
-
     def slopes_and_intercepts(self) -> Flags:
         """Which entries of `parameters` are a slope or an intercept, and no asymptote or pad."""
         count = np.where(self.kind == NOMINAL, 2 * (self.n_categories - 1), self.n_categories)

@@ -1,0 +1,33 @@
+"""What the flagged items do to people's scores."""
+
+import numpy as np
+
+from itemsense.arrays import Flags, Floats
+from itemsense.dif.procedure import Procedure
+from itemsense.irt.ability import estimate_abilities
+from itemsense.irt.items import Items
+
+
+def own_pools(procedure: Procedure, flagged: Flags) -> list[Items]:
+    """For each level, the common parameters with the flagged items as they work in that level."""
+    common, linking = procedure.items, procedure.linking
+    parameters = np.repeat(common.parameters[None], procedure.comparison.n_levels, axis=0)
+    for item, groups in linking.groups.items():
+        if flagged[item]:
+            parameters[:, item] = groups.versions.parameters[groups.of_level]
+    return [common._replace(parameters=own) for own in parameters]
+
+
+def score_shifts(procedure: Procedure, pools: list[Items]) -> Floats:
+    """Each person's WLE from the common parameters, less that from their own level's pool.
+
+    It is negative for a person whom the DIF costs points.
+    """
+    counted, level = procedure.counted, procedure.comparison.level
+    responses, shifts = procedure.responses.select_items(counted), np.zeros(len(level))
+    for one, pool in enumerate(pools):
+        if not np.array_equal(pool.parameters, procedure.items.parameters):
+            people = np.flatnonzero(level == one)
+            own = estimate_abilities(responses.select_people(people), pool.select(counted))
+            shifts[people] = procedure.matching.abilities.theta[people] - own.theta
+    return np.nan_to_num(shifts)
