@@ -17,9 +17,10 @@ MODULES = ("glm",)
 FACTORIES = {"glm::Holmes-Held": False}
 
 
-def model_file(kind: str) -> Path:
-    """The ``.bug`` file of the "paper" or the "loadings" model."""
-    return next(folder for folder in _FOLDERS if folder.is_dir()) / f"lmlirt_{kind}.bug"
+def shipped_text(name: str) -> str:
+    """The text of a file in ``jags_models``."""
+    folder = next(folder for folder in _FOLDERS if folder.is_dir())
+    return (folder / name).read_text(encoding="utf-8")
 
 
 def jags_model(model: Model) -> JagsModel:
@@ -54,7 +55,7 @@ def jags_model(model: Model) -> JagsModel:
     else:
         scales = ("student_scale", "class_scale", "item_scale", "loading_scale")
         data |= {name: getattr(priors, name) for name in scales}
-    return JagsModel(model_file(model.kind).read_text(encoding="utf-8"), data, MODULES, FACTORIES)
+    return JagsModel(shipped_text(f"lmlirt_{model.kind}.bug"), data, MODULES, FACTORIES)
 
 
 def dispersed_starts(model: Model, chains: int, seed: int) -> list[Values]:
