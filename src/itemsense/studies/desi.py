@@ -1,0 +1,194 @@
+"""Tables 2 to 4 of Naumann, Hartig and Hochweber (2017), on data simulated from them."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from itemsense.data.limits import check_limit
+from itemsense.sensitivity.simulate import (
+    Booklets,
+    ItemParameters,
+    SimulatedStudy,
+    simulate_sensitivity,
+)
+from itemsense.sensitivity.verdicts import INSENSITIVE, SENSITIVE, UNDECIDED
+from itemsense.studies.runner import run_study
+from itemsense.studies.sensitivity import Replication, fit_both_models, recovery, unconverged
+
+# The MAP estimates of the paper's Tables 2 and 3.
+_PRINTED_MAPS = [
+    (-0.32, 0.48, 0.20, 0.48),
+    (0.00, 0.34, 0.51, 0.31),
+    (-0.11, 0.36, 0.42, 0.39),
+    (-0.64, 0.24, -0.10, 0.21),
+    (-0.44, 0.59, 0.09, 0.56),
+    (-0.33, 0.37, 0.18, 0.35),
+    (-1.01, 0.28, -0.47, 0.24),
+    (-0.55, 0.12, -0.03, 0.12),
+    (1.30, 0.30, 1.84, 0.28),
+    (-0.64, 0.44, -0.11, 0.36),
+    (-1.47, 0.26, -0.96, 0.24),
+    (-1.23, 0.45, -0.68, 0.43),
+    (-1.60, 0.36, -1.08, 0.35),
+    (-0.78, 0.26, -0.23, 0.26),
+    (-0.20, 0.25, 0.34, 0.22),
+    (-0.64, 0.26, -0.12, 0.22),
+    (-0.94, 0.30, -0.42, 0.27),
+    (-1.30, 0.18, -0.77, 0.17),
+    (-0.79, 0.41, -0.26, 0.32),
+    (0.06, 0.49, 0.63, 0.39),
+    (-0.38, 0.40, 0.16, 0.36),
+    (-0.72, 0.14, -0.19, 0.14),
+    (-0.48, 0.20, 0.06, 0.19),
+    (-0.34, 0.15, 0.21, 0.15),
+    (-0.55, 0.42, -0.05, 0.31),
+    (-0.39, 0.16, 0.14, 0.16),
+    (-0.48, 0.14, 0.05, 0.13),
+    (-0.21, 0.15, 0.32, 0.15),
+    (-0.47, 0.16, 0.06, 0.16),
+    (-0.94, 0.24, -0.39, 0.24),
+    (-0.54, 0.16, -0.03, 0.15),
+    (-0.96, 0.24, -0.42, 0.28),
+    (-0.12, 0.25, 0.41, 0.25),
+    (-0.01, 0.14, 0.52, 0.15),
+    (-0.32, 0.29, 0.20, 0.24),
+]
+PRINTED = pd.DataFrame(
+    _PRINTED_MAPS,
+    index=pd.Index([f"i{number:02}" for number in range(1, 36)], name="item"),
+    columns=[
+        "absolute_global",
+        "absolute_differential",
+        "relative_global",
+        "relative_differential",
+    ],
+)
+# Its Table 4: rows are the relative verdict and columns the absolute one, insensitive first.
+_PRINTED_COUNTS = {"global": [[1, 14], [6, 14]], "differential": [[1, 3], [7, 24]]}
+_PRETEST_ICC, _POSTTEST_ICC = 0.23, 0.22
+
+# The paper prints nothing that these could be taken from.
+_ASSUMED_GAIN_VARIANCE = 0.4
+_ASSUMED_PRETEST_SD = 0.3
+
+_SIMULATED = (
+    "These data are simulated from the paper's printed estimates, since the DESI data are not "
+    "public. Agreement shows that the estimates can be recovered, not that they are right."
+)
+
+
+def simulate_desi(seed: int | None = None) -> SimulatedStudy:
+    """3,613 students in 135 classes, who answer 10 of 35 items each time and none twice.
+
+    The true changes and their variances are those of the paper's Table 2. What an item's variance
+    has beyond its relative one in Table 3 is shared with the other items.
+
+    Examples
+    --------
+    >>> simulate_desi(seed=1).data.shape
+    (7226, 38)
+    """
+    variance = PRINTED["absolute_differential"].to_numpy()
+    shared = np.maximum(variance - PRINTED["relative_differential"].to_numpy(), 0)
+    pretest_classes = _PRETEST_ICC / (1 - _PRETEST_ICC)  # the students' variance being 1
+    posttest_students = (pretest_classes + shared.mean()) * (1 - _POSTTEST_ICC) / _POSTTEST_ICC
+    covariance = (posttest_students - 1 - _ASSUMED_GAIN_VARIANCE) / 2
+    each = np.ones(len(PRINTED))
+    items = ItemParameters(
+        difficulty=np.array([np.linspace(-1.5, 1.5, len(PRINTED)), PRINTED["absolute_global"]]),
+        common_sd=np.sqrt([pretest_classes * each, shared]),
+        unique_sd=np.array([_ASSUMED_PRETEST_SD * each, np.sqrt(variance - shared)]),
+        names=list(PRINTED.index),
+    )
+    return simulate_sensitivity(
+        items,
+        students=3613,
+        classes=135,
+        booklets=Booklets(count=7, length=10),
+        student_covariance=[[1, covariance], [covariance, _ASSUMED_GAIN_VARIANCE]],
+        seed=seed,
+    )
+
+
+def replicate_desi(
+    *,
+    reps: int = 1,
+    seed: int = 0,
+    draws: int | None = None,
+    folder: str | Path | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Replication:
+    """Fit the paper's model and the default to ``reps`` data sets from `simulate_desi`.
+
+    The options are those of `replicate_sensitivity`.
+
+    Returns
+    -------
+    Replication
+        ``table_2``, ``table_3`` and ``table_4`` for each model beside the printed figures, as means
+        over the data sets (for Bayes factors, medians); ``recovery``; and all the ``estimates``.
+    """
+    check_limit("replications", reps)
+    estimates = run_study(
+        partial(_one_data_set, draws=draws),
+        {"DESI": None},
+        replications=reps,
+        seed=seed,
+        folder=folder,
+        workers=workers,
+        scheduler=scheduler,
+        progress=progress,
+    ).drop(columns="condition")
+    tables = {
+        "table_2": _measures(estimates, "absolute"),
+        "table_3": _measures(estimates, "relative"),
+        "table_4": _comparison(estimates),
+        "recovery": recovery(estimates, []),
+        "estimates": estimates,
+    }
+    marked = {name: table.assign(data="simulated") for name, table in tables.items()}
+    return Replication(marked, [_SIMULATED, *unconverged(estimates)])
+
+
+def _one_data_set(_: None, seed: int, draws: int | None) -> pd.DataFrame:
+    return fit_both_models(simulate_desi(seed), seed, draws)
+
+
+def _measures(estimates: pd.DataFrame, reference: str) -> pd.DataFrame:
+    """Table 2 or 3. ``sensitive`` is the share of data sets with that verdict."""
+    facets = []
+    for facet in ("global", "differential"):
+        measure = f"{reference}_{facet}"
+        rows = estimates[estimates["measure"] == measure]
+        rows = rows.assign(
+            printed=rows["item"].map(PRINTED[measure]), sensitive=rows["verdict"] == SENSITIVE
+        )
+        summary = dict.fromkeys(["printed", "map", "sd", "lower", "upper", "sensitive"], "mean")
+        summary |= {"bf01": "median"} if facet == "differential" else {}
+        facets.append(
+            rows.groupby(["model", "item"], sort=False).agg(summary).add_prefix(f"{facet}_")
+        )
+    return pd.concat(facets, axis=1).reset_index()
+
+
+def _comparison(estimates: pd.DataFrame) -> pd.DataFrame:
+    """Table 4: items by their relative verdict (rows) and their absolute one (columns)."""
+    order = [INSENSITIVE, SENSITIVE, UNDECIDED]
+    verdicts = estimates.pivot(
+        index=["model", "replication", "item"], columns="measure", values="verdict"
+    ).fillna(UNDECIDED)
+    blocks = {}
+    for facet, printed in _PRINTED_COUNTS.items():
+        blocks[facet, "printed"] = pd.DataFrame(printed, order[:2], order[:2])
+        for model in estimates["model"].unique():
+            own = verdicts.loc[model]
+            counts = pd.crosstab(own[f"relative_{facet}"], own[f"absolute_{facet}"])
+            counts = counts.reindex(index=order, columns=order, fill_value=0)
+            blocks[facet, model] = counts / estimates["replication"].nunique()
+    table = pd.concat(blocks, names=["facet", "model", "relative"])
+    return table.fillna(0).add_prefix("absolute_").rename_axis(columns=None).reset_index()

@@ -1,0 +1,63 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from itemsense.report.item_sets import item_sets_figure
+from itemsense.sensitivity.sampling import ENGINE_DEFAULTS
+from itemsense.studies import desi, replicate_desi, replicate_sensitivity, sensitivity
+
+
+@pytest.fixture
+def short_warm_up(monkeypatch):
+    monkeypatch.setitem(ENGINE_DEFAULTS["native"], "warmup", 30)
+
+
+def test_figure_2_shows_the_papers_model_missing_what_items_share(monkeypatch, short_warm_up):
+    monkeypatch.setattr(sensitivity, "PANELS", {"small": {"a": 7, "c": 1}})
+    tables = replicate_sensitivity(draws=40, workers=1).tables
+    found = (
+        tables["recovery"].query("measure == 'absolute_differential'").set_index(["set", "model"])
+    )
+    error = found["median"] - found["realised"]
+    assert error["A", "paper"] < -0.4
+    assert abs(error["A", "loadings"]) < 0.2
+    assert error["C", "loadings"] < 0.1 < error["C", "paper"]
+    assert found.loc["C", "coverage"].isna().all()
+
+    absolute, _ = item_sets_figure(tables["figure_2"]).axes
+    drawn = tables["figure_2"].query("measure == 'absolute_differential' and model == 'loadings'")
+    np.testing.assert_array_equal(absolute.lines[1].get_ydata(), drawn["median"])
+
+
+def test_the_truth_of_the_simulated_desi_is_what_the_paper_prints():
+    truth = desi.simulate_desi(seed=1).truth.query("time == 'post'")
+    population = truth.pivot(index="item", columns="measure", values="population")
+    difference = (population - desi.PRINTED).abs().max()
+    assert difference[["absolute_global", "absolute_differential"]].max() < 1e-12
+    assert difference[["relative_global", "relative_differential"]].max() < 0.06
+
+
+def test_the_desi_tables_say_that_they_are_simulated_and_find_the_changes(short_warm_up):
+    replication = replicate_desi(draws=10, workers=1)
+    assert "simulated" in replication.notes[0]
+    assert "did not converge" in replication.notes[1]
+    assert all((table["data"] == "simulated").all() for table in replication.tables.values())
+    table = replication.tables["table_2"]
+    assert len(table) == 70
+    assert table["global_map"].corr(table["global_printed"]) > 0.9
+
+
+def test_table_4_has_relative_verdicts_in_rows_and_averages_over_data_sets():
+    verdicts = {
+        "absolute_global": ["sensitive", "sensitive"],
+        "relative_global": ["insensitive", None],
+        "absolute_differential": ["insensitive", "insensitive"],
+        "relative_differential": ["sensitive", "sensitive"],
+    }
+    estimates = pd.DataFrame({"model": "paper", "item": "i01", "replication": [1, 2]} | verdicts)
+    long = estimates.melt(list(estimates)[:3], var_name="measure", value_name="verdict")
+    table = desi._comparison(long).set_index(["facet", "model", "relative"]).sort_index()
+    assert list(table.loc["global", "paper", "insensitive"]) == [0, 0.5, 0]
+    assert list(table.loc["global", "paper", "undecided"]) == [0, 0.5, 0]
+    assert list(table.loc["differential", "paper", "sensitive"]) == [1, 0, 0]
+    assert list(table.loc["differential", "printed", "sensitive"]) == [7, 24, 0]
