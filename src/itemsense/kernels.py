@@ -32,6 +32,11 @@ def kernel(function: Function) -> Function:
     return _cached(numba.njit(**_OPTIONS)(function))
 
 
+def leaf(function: Function) -> Function:
+    """A kernel that allocates nothing, and so need not count references to its many arrays."""
+    return _cached(numba.njit(_nrt=False, **_OPTIONS)(function))
+
+
 def inlined(function: Function) -> Function:
     """Compile a small part of a kernel into each of its callers."""
     return _cached(numba.njit(forceinline=True, **_OPTIONS)(function))

@@ -31,10 +31,10 @@ def bootstrap_sums(
 
     # Scores and their products are both sums over the steps that an answer has passed.
     rows, columns = np.tril_indices(size)
-    possible = process.possible[order]
+    possible = process.possible.take(order, axis=0)
     moments = np.concatenate([possible, possible[:, :, rows] * possible[:, :, columns]], axis=2)
     steps = np.diff(moments, axis=1).reshape(-1, moments.shape[2])
-    below = process.probability[order, :-1].cumsum(axis=1).ravel()
+    below = process.probability.take(order, axis=0)[:, :-1].cumsum(axis=1).ravel()
     n_steps = moments.shape[1] - 1
 
     lanes = resamples + -resamples % 32

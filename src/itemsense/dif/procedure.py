@@ -24,6 +24,9 @@ from itemsense.irt.items import SLOPE, Items
 
 METHODS = ("score", "logistic", "sibtest", "permutation", "bootstrap")
 
+# Up to this many answers, each item's takers are kept for the next test.
+_MOST_REMEMBERED = 5_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Procedure(ABC):
@@ -112,7 +115,16 @@ class Procedure(ABC):
         return replace(matching, amendments=amendments)
 
     def takers(self, item: int) -> Takers:
-        return self.matching.takers(item).comparable(self.comparison)
+        takers = self._remembered.get(item)
+        if takers is None:
+            takers = self.matching.takers(item).comparable(self.comparison)
+            if len(self.responses.item) <= _MOST_REMEMBERED:
+                self._remembered[item] = takers
+        return takers
+
+    @cached_property
+    def _remembered(self) -> dict[int, Takers]:
+        return {}
 
     @abstractmethod
     def process(self, item: int) -> ScoreProcess:

@@ -45,11 +45,13 @@ class ScoreProcess:
     @cached_property
     def scores(self) -> Floats:
         """The observed scores, centred: (taker, parameter)."""
-        scores = self.possible[np.arange(len(self.answer)), self.answer]
+        n_takers, n_categories, size = self.possible.shape
+        rows = np.arange(n_takers) * n_categories + self.answer
+        scores = self.possible.reshape(-1, size).take(rows, axis=0)
         means = (
             np.add.reduceat(scores, self.stratum_start[:-1]) / np.diff(self.stratum_start)[:, None]
         )
-        return scores - self.centre * means[self.stratum]
+        return scores - self.centre * means.take(self.stratum, axis=0)
 
     @cached_property
     def scatter(self) -> Floats:
@@ -81,11 +83,8 @@ def published_process(
     """Scores for a and b, each scaled by its SD, along everyone in the order of ``level``."""
     probability, possible = _possible_scores(takers, items, item)
     if items.kind[item] == LOGISTIC:
-        slope, difficulty = (
-            items.parameters[item, SLOPE],
-            items.select(np.array([item])).thresholds(),
-        )
-        possible[:, :, SLOPE] -= difficulty[0, 0] * possible[:, :, INTERCEPT]
+        slope, intercept = items.parameters[item, [SLOPE, INTERCEPT]]
+        possible[:, :, SLOPE] += intercept / slope * possible[:, :, INTERCEPT]
         possible[:, :, INTERCEPT] *= -slope
     own_level, level_sizes = level[takers.person], np.bincount(level)
     if functional == "DM" and len(level_sizes) == len(level):

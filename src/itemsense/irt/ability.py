@@ -11,7 +11,7 @@ from itemsense.errors import InputError
 from itemsense.irt import curves as tables
 from itemsense.irt.items import INTERCEPT, SLOPE, Items, is_plain_logistic, write_curves
 from itemsense.irt.posterior import PEOPLE_PER_PIECE, Fragments, Grid, Likelihood, posterior_means
-from itemsense.kernels import exp_of_negative, in_threads, inlined, kernel, spans
+from itemsense.kernels import exp_of_negative, in_threads, inlined, leaf, spans
 
 Estimator = Literal["ml", "wle", "map", "eap"]
 
@@ -128,7 +128,7 @@ def _roots(responses: Responses, items: Items, equation: _Equation) -> Abilities
     return estimates
 
 
-@kernel
+@leaf
 def _solve_all(
     responses: Responses,
     items: Items,

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from itemsense.arrays import Floats, Integers
 from itemsense.irt.items import SMALLEST_PROBABILITY, Items, write_curves, write_gradients
-from itemsense.kernels import kernel
+from itemsense.kernels import leaf
 
 
 def category_curves(items: Items, theta: ArrayLike) -> Floats:
@@ -57,7 +57,8 @@ def gradients_at(items: Items, item: Integers, theta: Floats) -> tuple[Floats, F
     """P as (pair, category), and ∂ log P as (pair, category, parameter), for item-θ pairs."""
     probability = np.zeros((len(item), items.most_categories))
     gradient = np.zeros((*probability.shape, items.parameters.shape[1]))
-    _tabulate_gradients(items, item.astype(np.int64), theta, probability, gradient)
+    scratch = np.zeros((4, items.most_categories))
+    _tabulate_gradients(items, item.astype(np.int64), theta, scratch, probability, gradient)
     return probability, gradient
 
 
@@ -67,17 +68,21 @@ def _every_pair(items: Items, theta: ArrayLike) -> tuple[Integers, Floats, tuple
     return item, np.tile(ability, items.n_items), (items.n_items, len(ability))
 
 
-@kernel
+@leaf
 def _tabulate_curves(items: Items, item: Integers, theta: Floats, curves: Floats) -> None:
     for pair in range(len(item)):
         write_curves(items, item[pair], theta[pair], curves[pair])
 
 
-@kernel
+@leaf
 def _tabulate_gradients(
-    items: Items, item: Integers, theta: Floats, probability: Floats, gradient: Floats
+    items: Items,
+    item: Integers,
+    theta: Floats,
+    curves: Floats,
+    probability: Floats,
+    gradient: Floats,
 ) -> None:
-    curves = np.zeros((4, probability.shape[1]))
     for pair in range(len(item)):
         write_curves(items, item[pair], theta[pair], curves)
         write_gradients(items, item[pair], theta[pair], curves, gradient[pair])

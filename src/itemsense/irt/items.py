@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from itemsense.arrays import Flags, Floats, Integers
-from itemsense.kernels import inlined, kernel
+from itemsense.kernels import inlined, leaf
 
 # The kinds of item, and what a row of `Items.parameters` holds. σ is the logistic function.
 LOGISTIC = 0  # a, d, lower, upper:  P(1) = lower + (upper − lower) σ(aθ + d)
@@ -134,7 +134,7 @@ def is_plain_logistic(items: Items, item: int) -> bool:
     return items.kind[item] == LOGISTIC and no_asymptotes
 
 
-@kernel
+@leaf
 def write_curves(items: Items, item: int, theta: float, curves: Floats) -> None:
     """Set ``curves[order, k]`` to the derivative of P(k | θ) of each order from 0 to 3."""
     parameters, kind, top = items.parameters[item], items.kind[item], items.n_categories[item] - 1
@@ -206,7 +206,7 @@ def _write_softmax_curves(
         curves[3, k] = p * (deviation**3 - 3.0 * deviation * variance - third_moment)
 
 
-@kernel
+@leaf
 def write_gradients(
     items: Items, item: int, theta: float, curves: Floats, gradients: Floats
 ) -> None:
