@@ -88,28 +88,28 @@ def quadratic_form(score: Floats, variance: Floats) -> tuple[float, int]:
 
 def likeliest_cut(projection: Projection, contrasts: Flags, takers: Integers) -> int:
     """The cut with the largest statistic, away from the ends where there is a choice."""
-    standardised = np.einsum("cpq,cq->cp", *_whitening(projection, len(contrasts)))
     above = contrasts @ takers / takers.sum()
+    process = projection.score.reshape(len(above), -1) @ _whitening(projection, above)
     central = np.minimum(above, 1.0 - above) >= TRIM / 2
-    return int(((standardised**2).sum(axis=1) * (central if central.any() else 1.0)).argmax())
+    statistics = (process**2).sum(axis=1) / (above * (1.0 - above))
+    return int((statistics * (central if central.any() else 1.0)).argmax())
 
 
-def _whitening(projection: Projection, n_cuts: int) -> tuple[Floats, Floats]:
-    """Each cut's V^−½, and its score."""
-    score = projection.score.reshape(n_cuts, -1)
-    cuts, size = np.arange(n_cuts), score.shape[1]
-    blocks = projection.variance.reshape(n_cuts, size, n_cuts, size)[cuts, :, cuts]
-    return matrix_power(blocks, -0.5), score
+def _whitening(projection: Projection, t: Floats) -> Floats:
+    """The V^−½ that gives the process a bridge's variance, t(1 − t), on average over the cuts.
+
+    A cut's own V would not do: with few takers on one side it is all but singular.
+    """
+    size = len(projection.score) // len(t)
+    total = np.einsum("cpcq->pq", projection.variance.reshape(len(t), size, len(t), size))
+    return matrix_power(total / (t @ (1.0 - t)), -0.5)
 
 
 def _along_cuts(projection: Projection, shares: Floats, functional: str) -> tuple[float, Floats]:
-    """The statistic of a process that is given a bridge's variance at every cut, and the matrix
-    that turns scores into its increments."""
+    """The statistic, and the matrix that turns the cuts' scores into the process's increments."""
     n_cuts, t = len(shares) - 1, np.cumsum(shares)[:-1]
-    whitening = _whitening(projection, n_cuts)[0] * np.sqrt(t * (1.0 - t))[:, None, None]
     differences = np.eye(n_cuts + 1, n_cuts) - np.eye(n_cuts + 1, n_cuts, k=-1)
-    to_increments = np.einsum("lc,cpq->lpcq", differences, whitening)
-    to_increments = to_increments.reshape(-1, len(projection.score))
+    to_increments = np.kron(differences, _whitening(projection, t))
     increments = (to_increments @ projection.score).reshape(1, n_cuts + 1, -1)
     statistic = float(functional_of(functional, increments, shares)[0])
     if statistic == 0.0:

@@ -26,6 +26,8 @@ from itemsense.irt.contributions import (
 )
 from itemsense.irt.model import FIXED
 
+_FLOOR = 0.5
+
 
 class Projection(NamedTuple):
     """Efficient scores for shifts of some parameters: by item, then contrast, then parameter."""
@@ -103,8 +105,7 @@ class EfficientScores:
             drag = drag - (drag[:, involved] @ restriction.T) @ gain
         score = directions.rows(self._by_level.gradient) - rows @ (common - self._estimates)
         information = directions.block(metric.by_level) - rows @ drag.T
-        simple = self.comparison.simple
-        variance = information if simple else self._design_variance(directions, drag)
+        variance = information if cross_product else self._variance(directions, drag, information)
         return Projection(score, variance, information, common, drag)
 
     def slots(self, item: int) -> Integers:
@@ -131,23 +132,26 @@ class EfficientScores:
         rows[np.arange(len(slots)), slots] = 1.0
         return rows
 
-    def _design_variance(self, directions: _Directions, drag: Floats) -> Floats:
+    def _variance(self, directions: _Directions, drag: Floats, information: Floats) -> Floats:
         """The model's variance of the weighted score, stretched by the clusters' design effect.
 
-        The clusters' own sandwich would fail where a few people all give the same answer.
+        The scores' own spread would fail where a few people all give the same answer. It still
+        sets a floor, because the observed information of a few people can be all but singular.
         """
 
         def sandwich(by_level: Floats, total: Floats) -> Floats:
             cross = directions.rows(by_level) @ drag.T
             return directions.block(by_level) - cross - cross.T + drag @ total @ drag.T
 
-        variance = sandwich(*self._weighted_twice)
+        spread = sandwich(self._by_level.cross_product, self._total_cross_product)
+        unweighted = self.comparison.weights is None
+        variance = information if unweighted else sandwich(*self._weighted_twice)
+        variance = _at_least(variance, _FLOOR * spread)
         if self.comparison.cluster is None:
             return variance
         by_level, total = self._cluster_sums
         sums = directions.rows(by_level) - drag @ total
-        independent = sandwich(self._by_level.cross_product, self._total_cross_product)
-        stretched = matrix_power(variance, 0.5) @ matrix_power(independent, -0.5) @ sums
+        stretched = matrix_power(variance, 0.5) @ matrix_power(spread, -0.5) @ sums
         return stretched @ stretched.T
 
     @cached_property
@@ -193,10 +197,9 @@ class EfficientScores:
 
     @cached_property
     def _weighted_twice(self) -> tuple[Floats, Floats]:
-        by_level, sample = self._by_level.observed, self.fit.sample
-        if self.comparison.weights is not None:
-            squared = Sample(sample.responses, sample.group, sample.weights**2)
-            by_level = self._information(replace(self.fit, sample=squared)).observed
+        sample = self.fit.sample
+        squared = Sample(sample.responses, sample.group, sample.weights**2)
+        by_level = self._information(replace(self.fit, sample=squared)).observed
         return by_level, by_level.sum(axis=0)
 
     @cached_property
@@ -211,3 +214,11 @@ class EfficientScores:
         by_cell[: len(sums)] = sums
         by_level = by_cell.reshape(n_levels, n_clusters, n_free).swapaxes(1, 2).copy()
         return by_level, by_level.sum(axis=0)
+
+
+def _at_least(variance: Floats, floor: Floats) -> Floats:
+    """Raise ``variance`` to ``floor`` in the directions in which it falls short."""
+    whitening, root = matrix_power(floor, -0.5), matrix_power(floor, 0.5)
+    shortfall, axes = np.linalg.eigh(whitening @ (floor - variance) @ whitening)
+    lift = root @ axes * np.sqrt(np.maximum(shortfall, 0.0))
+    return variance + lift @ lift.T
