@@ -23,6 +23,9 @@ def test_figure_2_shows_the_papers_model_missing_what_items_share(monkeypatch, s
     assert abs(error["A", "loadings"]) < 0.2
     assert error["C", "loadings"] < 0.1 < error["C", "paper"]
     assert found.loc["C", "coverage"].isna().all()
+    gain = tables["whole_test"].query("measure == 'student_variance' and time == 'post'")
+    gain = gain.set_index("fit")["median"]
+    assert gain["loadings"] < 1.15 < gain["paper-absolute"]  # the truth is 1
 
     absolute, _ = item_sets_figure(tables["figure_2"]).axes
     drawn = tables["figure_2"].query("measure == 'absolute_differential' and model == 'loadings'")

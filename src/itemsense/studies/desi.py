@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from itemsense.data.limits import check_limit
+from itemsense.api.replicate import ReplicationResult
 from itemsense.sensitivity.simulate import (
     Booklets,
     ItemParameters,
@@ -15,8 +15,8 @@ from itemsense.sensitivity.simulate import (
     simulate_sensitivity,
 )
 from itemsense.sensitivity.verdicts import INSENSITIVE, SENSITIVE, UNDECIDED
+from itemsense.studies import both_models
 from itemsense.studies.runner import run_study
-from itemsense.studies.sensitivity import Replication, fit_both_models, recovery, unconverged
 
 # The MAP estimates of the paper's Tables 2 and 3.
 _PRINTED_MAPS = [
@@ -78,6 +78,16 @@ _SIMULATED = (
     "These data are simulated from the paper's printed estimates, since the DESI data are not "
     "public. Agreement shows that the estimates can be recovered, not that they are right."
 )
+_FACTS = {
+    "title": "The DESI analysis of Naumann, Hartig and Hochweber (2017), on simulated data",
+    "captions": {
+        "recovery": both_models.RECOVERY,
+        "table_2": "Table 2: absolute measures, beside the printed ones",
+        "table_3": "Table 3: relative measures, beside the printed ones",
+        "table_4": "Table 4: items by their relative verdict (rows) and their absolute one",
+        "whole_test": both_models.WHOLE_TEST,
+    },
+}
 
 
 def simulate_desi(seed: int | None = None) -> SimulatedStudy:
@@ -119,44 +129,52 @@ def replicate_desi(
     seed: int = 0,
     draws: int | None = None,
     folder: str | Path | None = None,
+    overwrite: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
-) -> Replication:
+) -> ReplicationResult:
     """Fit the paper's model and the default to ``reps`` data sets from `simulate_desi`.
 
     The options are those of `replicate_sensitivity`.
 
     Returns
     -------
-    Replication
+    ReplicationResult
         ``table_2``, ``table_3`` and ``table_4`` for each model beside the printed figures, as means
-        over the data sets (for Bayes factors, medians); ``recovery``; and all the ``estimates``.
+        over the data sets (for Bayes factors, medians). ``recovery``, ``whole_test`` and
+        ``estimates`` are as in `replicate_sensitivity`.
     """
-    check_limit("replications", reps)
-    estimates = run_study(
+    fitted = run_study(
         partial(_one_data_set, draws=draws),
         {"DESI": None},
         replications=reps,
         seed=seed,
         folder=folder,
+        overwrite=overwrite,
         workers=workers,
         scheduler=scheduler,
         progress=progress,
     ).drop(columns="condition")
+    estimates = fitted.dropna(subset="item")
     tables = {
+        "recovery": both_models.recovery(estimates, []),
         "table_2": _measures(estimates, "absolute"),
         "table_3": _measures(estimates, "relative"),
         "table_4": _comparison(estimates),
-        "recovery": recovery(estimates, []),
+        "whole_test": both_models.whole_test(fitted, []),
         "estimates": estimates,
     }
-    marked = {name: table.assign(data="simulated") for name, table in tables.items()}
-    return Replication(marked, [_SIMULATED, *unconverged(estimates)])
+    return ReplicationResult(
+        tables={name: table.assign(data="simulated") for name, table in tables.items()},
+        settings={"study": "desi", "reps": reps, "seed": seed, "draws": draws},
+        facts=_FACTS,
+        notes=[_SIMULATED, *both_models.unconverged(estimates)],
+    )
 
 
 def _one_data_set(_: None, seed: int, draws: int | None) -> pd.DataFrame:
-    return fit_both_models(simulate_desi(seed), seed, draws)
+    return both_models.fit_both_models(simulate_desi(seed), seed, draws)
 
 
 def _measures(estimates: pd.DataFrame, reference: str) -> pd.DataFrame:

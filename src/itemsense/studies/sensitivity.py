@@ -1,16 +1,14 @@
 """The simulation of Naumann, Hartig and Hochweber (2017), by their model and by the default."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from itemsense.api.sensitivity import fit_sensitivity
-from itemsense.data.limits import check_limit
-from itemsense.sensitivity.simulate import SimulatedStudy, item_sets, simulate_sensitivity
+from itemsense.api.replicate import ReplicationResult
+from itemsense.sensitivity.simulate import item_sets, simulate_sensitivity
+from itemsense.studies import both_models
 from itemsense.studies.runner import run_study
 
 # The panels of the paper's Figure 2.
@@ -20,15 +18,10 @@ PANELS = {
     "(c) 15 of A, 5 of B": {"a": 15, "b": 5},
     "(d) 15 of A, 5 of C": {"a": 15, "c": 5},
 }
-MODELS = ("paper", "loadings")
-
-
-@dataclass(frozen=True)
-class Replication:
-    """A paper's tables, made again, and what a reader must know about them."""
-
-    tables: dict[str, pd.DataFrame]
-    notes: list[str]
+_FACTS = {
+    "title": "The simulation of Naumann, Hartig and Hochweber (2017)",
+    "captions": {"recovery": both_models.RECOVERY, "whole_test": both_models.WHOLE_TEST},
+}
 
 
 def replicate_sensitivity(
@@ -37,10 +30,11 @@ def replicate_sensitivity(
     seed: int = 0,
     draws: int | None = None,
     folder: str | Path | None = None,
+    overwrite: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[int, int], None] | None = None,
-) -> Replication:
+) -> ReplicationResult:
     """Figure 2: differential sensitivity in four item sets, with 100 classes of 24.
 
     Parameters
@@ -49,76 +43,48 @@ def replicate_sensitivity(
         Data sets for each panel. The paper has one.
     draws
         For each chain. Left out, every fit runs until it has converged.
-    seed, folder, workers, scheduler, progress
+    seed, folder, overwrite, workers, scheduler, progress
         As in `run_study`.
 
     Returns
     -------
-    Replication
-        ``figure_2`` has each item's truth and estimates, averaged over the data sets, which
-        `itemsense.report.item_sets.item_sets_figure` draws. ``recovery`` sums it up for each set,
-        and ``estimates`` holds every estimate of every data set.
+    ReplicationResult
+        ``figure_2`` has each item's truth and estimates, averaged over the data sets, and
+        ``.plot()`` draws it. ``recovery`` sums it up for each set, ``whole_test`` has the variances
+        of students and classes, and ``estimates`` every measure of every item and data set.
     """
-    check_limit("replications", reps)
-    estimates = run_study(
+    fitted = run_study(
         partial(_one_panel, draws=draws),
         PANELS,
         replications=reps,
         seed=seed,
         folder=folder,
+        overwrite=overwrite,
         workers=workers,
         scheduler=scheduler,
         progress=progress,
     ).rename(columns={"condition": "panel"})
+    estimates = fitted.dropna(subset="item")
     variances = estimates[estimates["measure"].str.endswith("differential")]
+    variances = variances.assign(set=variances["item"].str[0])
     by_item = variances.groupby(["panel", "measure", "model", "item"], sort=False)
     figure = by_item[["population", "realised", "map", "median", "lower", "upper"]].mean()
     tables = {
+        "recovery": both_models.recovery(variances, ["panel", "set"]),
         "figure_2": figure.reset_index(),
-        "recovery": recovery(variances.assign(set=variances["item"].str[0]), ["panel", "set"]),
+        "whole_test": both_models.whole_test(fitted, ["panel"]),
         "estimates": estimates,
     }
-    note = f"Each panel rests on {reps} simulated data set(s) of 100 classes of 24 students."
-    return Replication(tables, [note, *unconverged(estimates)])
+    data_sets = "one simulated data set" if reps == 1 else f"{reps} simulated data sets"
+    note = f"Each panel rests on {data_sets} of 100 classes of 24 students."
+    return ReplicationResult(
+        tables=tables,
+        settings={"study": "sensitivity", "reps": reps, "seed": seed, "draws": draws},
+        facts=_FACTS,
+        notes=[note, *both_models.unconverged(estimates)],
+    )
 
 
 def _one_panel(sizes: dict[str, int], seed: int, draws: int | None) -> pd.DataFrame:
-    return fit_both_models(simulate_sensitivity(item_sets(**sizes), seed=seed), seed, draws)
-
-
-def fit_both_models(study: SimulatedStudy, seed: int, draws: int | None) -> pd.DataFrame:
-    """Every measure by the paper's model and by the default, beside its truth."""
-    fits = [
-        fit_sensitivity(
-            study.data,
-            items=study.items,
-            person="student",
-            cluster="class",
-            time="time",
-            model=model,
-            draws=draws,
-            seed=seed,
-        ).measures.assign(model=model)
-        for model in MODELS
-    ]
-    return pd.concat(fits).merge(study.truth, on=["item", "time", "measure"])
-
-
-def recovery(estimates: pd.DataFrame, groups: list[str]) -> pd.DataFrame:
-    """Mean truth and estimates, the intervals' coverage, and the share called sensitive."""
-    truth = estimates["population"]
-    covered = truth.between(estimates["lower"], estimates["upper"]).astype(float)
-    # No interval for a variance can hold 0.
-    impossible = estimates["measure"].str.endswith("differential") & np.isclose(truth, 0)
-    scored = estimates.assign(
-        coverage=covered.mask(impossible), sensitive=estimates["verdict"] == "sensitive"
-    )
-    columns = ["population", "realised", "map", "median", "coverage", "sensitive"]
-    return scored.groupby([*groups, "measure", "model"])[columns].mean().reset_index()
-
-
-def unconverged(estimates: pd.DataFrame) -> list[str]:
-    """A note, if some estimates have no verdict."""
-    count = estimates["verdict"].isna().sum()
-    note = f"{count} of {len(estimates)} estimates did not converge, and so have no verdict."
-    return [note] if count else []
+    study = simulate_sensitivity(item_sets(**sizes), seed=seed)
+    return both_models.fit_both_models(study, seed, draws)

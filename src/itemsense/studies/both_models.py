@@ -1,0 +1,51 @@
+"""The sensitivity paper's model and the default, fitted to data with known truth."""
+
+import numpy as np
+import pandas as pd
+
+from itemsense.api.sensitivity import fit_sensitivity
+from itemsense.sensitivity.simulate import SimulatedStudy
+from itemsense.sensitivity.verdicts import SENSITIVE
+
+RECOVERY = "Mean truth and estimates, coverage of 95% intervals, and the share called sensitive"
+WHOLE_TEST = "Growth, variances and the intraclass correlation of the whole test, by each fit"
+
+
+def fit_both_models(study: SimulatedStudy, seed: int, draws: int | None) -> pd.DataFrame:
+    """Each item's measures beside their truth, and the whole test's in rows without an item."""
+    columns = {"person": "student", "cluster": "class", "time": "time"}
+    tables = []
+    for model in ("paper", "loadings"):
+        fit = fit_sensitivity(
+            study.data, items=study.items, model=model, draws=draws, seed=seed, **columns
+        )
+        of_items = fit.measures.merge(study.truth, on=["item", "time", "measure"])
+        both = pd.concat([of_items, fit.test.rename(columns={"quantity": "measure"})])
+        tables.append(both.rename(columns={"model": "fit"}).assign(model=model))
+    return pd.concat(tables)
+
+
+def recovery(estimates: pd.DataFrame, groups: list[str]) -> pd.DataFrame:
+    """How well each model finds the items' measures, in each of the ``groups``."""
+    truth = estimates["population"]
+    covered = truth.between(estimates["lower"], estimates["upper"]).astype(float)
+    # No interval for a variance can hold 0.
+    impossible = estimates["measure"].str.endswith("differential") & np.isclose(truth, 0)
+    scored = estimates.assign(
+        coverage=covered.mask(impossible), sensitive=estimates["verdict"] == SENSITIVE
+    )
+    columns = ["population", "realised", "map", "median", "coverage", "sensitive"]
+    return scored.groupby([*groups, "measure", "model"])[columns].mean().reset_index()
+
+
+def whole_test(fitted: pd.DataFrame, groups: list[str]) -> pd.DataFrame:
+    """The rows without an item, averaged over the data sets."""
+    rows = fitted[fitted["item"].isna()].groupby([*groups, "fit", "measure", "time"], sort=False)
+    return rows[["map", "median", "lower", "upper"]].mean().reset_index()
+
+
+def unconverged(estimates: pd.DataFrame) -> list[str]:
+    """A note, if some estimates have no verdict."""
+    count = estimates["verdict"].isna().sum()
+    note = f"{count} of {len(estimates)} estimates did not converge, and so have no verdict."
+    return [note] if count else []
