@@ -5,13 +5,17 @@ never depend on the number of threads, so neither does a result. ``NUMBA_NUM_THR
 number.
 """
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import cache
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from numba.extending import is_jitted
 from threadpoolctl import ThreadpoolController
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -46,7 +50,18 @@ def _cached(dispatcher: Any) -> Any:
     # With a read-only install and no writable home there is nowhere to keep it.
     with suppress(RuntimeError):
         dispatcher.enable_caching()
+        dispatcher._cache._cache_file._source_stamp = _fingerprint(dispatcher.__module__)
     return dispatcher
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    """Of all that is compiled into a module's kernels: numba watches only their own file."""
+    names = vars(sys.modules[module])
+    callees = {value.__module__ for value in names.values() if is_jitted(value)} - {module}
+    parts = [Path(names["__file__"]).read_text("utf-8"), *map(_fingerprint, sorted(callees))]
+    constants = [value for value in names.values() if isinstance(value, int | float)]
+    return sha256(repr([parts, constants]).encode()).hexdigest()
 
 
 @inlined
