@@ -177,3 +177,30 @@ def test_the_input_is_not_changed(wide):
     before = wide.copy()
     read_dataset(wide, {"items": "z:a", "wrong": 1})
     assert wide.equals(before)
+
+
+@pytest.mark.parametrize("name", ["ID", "student"])
+def test_ids_under_another_name_are_never_joined_row_by_row(name):
+    frame, about = small(id=["a", "b", "c"], q=[0, 1, 1]), small(age=[3, 1, 1])
+    reading = {"items": "q", "join": about.assign(**{name: ["c", "a", "b"]})}
+    with pytest.raises(InputError, match=f"{name!r} in the --join table has the ids of 'id'"):
+        read_dataset(frame, reading)
+    reading["join"][name] = frame["id"]
+    assert read_dataset(frame, reading).rows["age"].tolist() == [3, 1, 1]
+
+
+def test_a_zero_beside_numbered_options_is_an_unknown_code():
+    with pytest.raises(InputError, match="0 in 'q1'"):
+        scores(small(q1=[0, 1, 2, 3]), key="2")
+    assert scores(small(q1=[0, 1], q2=[0, 1]), key="0,1") == [[1, 0], [0, 1]]
+
+
+def test_a_delimiter_at_the_end_of_each_row_adds_no_item(tmp_path):
+    (tmp_path / "a.csv").write_text("q1;q2;\nA;B;\nB;B;\n")
+    assert read_dataset(tmp_path / "a.csv", {"key": "A,B"}).items == ("q1", "q2")
+    assert files.read_table(tmp_path / "a.csv").columns.tolist() == ["q1", "q2"]
+
+
+def test_only_the_columns_in_use_are_held(wide):
+    assert read_dataset(wide, {"items": "z"}, columns=["arm"]).rows.columns.tolist() == ["arm"]
+    assert len(read_dataset(wide, {"items": "z"}, columns=[]).rows) == len(wide)

@@ -1,6 +1,7 @@
 """Collect the filled cells of a wide or a long table, a block at a time, before any scoring."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,14 +11,16 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from itemsense.arrays import Flags, Floats, Integers
+from itemsense.data.cells import is_unnamed
 from itemsense.data.files import Source
-from itemsense.data.limits import LIMITS, check_limit
+from itemsense.data.limits import LIMITS, check_limit, check_memory
 from itemsense.data.names import as_label, listing
 from itemsense.errors import InputError
 from itemsense.kernels import kernel
 
 _SMALL = 1000  # whole numbers below this are sorted out without hashing or text
 _ROWS_IN_CACHE = 1024
+_BYTES_AN_ANSWER, _BYTES_A_CELL = 30, 20  # at the peak of reading
 
 
 class Answers(NamedTuple):
@@ -27,7 +30,11 @@ class Answers(NamedTuple):
     codes: list[str]
     items: list[str]
     rows: pd.DataFrame
-    varying: tuple[str, ...] = ()  # columns of a long table that differ within a person
+
+    def keep_items(self, items: list[str]) -> "Answers":
+        if len(items) == len(self.items):
+            return self
+        return self._replace(cells=self.cells[:, np.isin(self.items, items)], items=items)
 
 
 class _Vocabulary(dict[str, int]):
@@ -50,19 +57,25 @@ class _Vocabulary(dict[str, int]):
         return self.numbers(distinct.tolist())[index]
 
 
-def collect_wide(source: Source, items: list[str]) -> Answers:
-    """The cells of a table that has a column an item."""
+def collect_wide(source: Source, items: list[str], others: list[str]) -> Answers:
+    """The cells of a table that has a column an item, and its ``others`` as they are."""
     codes = _Vocabulary("distinct answer codes", np.int16)
-    chosen = set(items)
-    others = [name for name in source.columns if name not in chosen]
-    parts, rows, n_answers = [], [], 0
+    parts, rows, n_rows, n_answers = [], [], 0, 0
     for block in source.blocks:
         parts.append(_filled_cells(block[items], codes))
         rows.append(block[others].copy())
-        n_answers += parts[-1].nnz
-        check_limit("answers", n_answers)
+        n_rows, n_answers = n_rows + len(block), n_answers + parts[-1].nnz
+        _check_size(n_rows, len(others), n_answers)
     cells = parts[0] if len(parts) == 1 else sparse.vstack(parts, format="csr")
-    return Answers(cells, list(codes), items, source.finish(pd.concat(rows, ignore_index=True)))
+    answers = Answers(cells, list(codes), items, source.finish(pd.concat(rows, ignore_index=True)))
+    real = [name for at, name in enumerate(items) if not is_unnamed(name) or at in cells.indices]
+    return answers.keep_items(real or items)
+
+
+def _check_size(n_rows: int, n_columns: int, n_answers: int) -> None:
+    check_limit("people", n_rows)
+    check_limit("answers", n_answers)
+    check_memory(_BYTES_A_CELL * n_rows * n_columns + _BYTES_AN_ANSWER * n_answers, "This table")
 
 
 def _filled_cells(block: pd.DataFrame, codes: _Vocabulary) -> sparse.csr_array:
@@ -115,41 +128,57 @@ def _place_numbers(
                 place[row] += 1
 
 
-def collect_long(source: Source, keys: list[str], item: str, response: str) -> Answers:
-    """The cells of a table that has a row an answer. ``keys`` are the person and the time."""
+def collect_long(
+    source: Source, keys: list[str], item: str, response: str, others: list[str], needed: list[str]
+) -> Answers:
+    """The cells of a table that has a row an answer. ``keys`` are the person and the time.
+
+    Of the ``others``, those are kept that have one value for each key. The ``needed`` ones must.
+    """
     codes = _Vocabulary("distinct answer codes", np.int16)
     items = _Vocabulary("items", np.int32)
-    kept = [name for name in source.columns if name not in (item, response)]
-    varying: list[str] = []
     rows = None
     row, column, value = [], [], []
-    for block in source.blocks:
+    for block in _growing(source.blocks):
         for name in (keys[0], item):
             if block[name].hasnans:
                 raise InputError(f"Column {name!r} has blank cells, and every answer needs one.")
-        known = pd.concat([rows, block[kept]], ignore_index=True)
+        known = pd.concat([rows, block[others]], ignore_index=True)
         number = known.groupby(keys, sort=False, dropna=False).ngroup().to_numpy(np.int32)
         first = np.flatnonzero(np.diff(np.maximum.accumulate(number), prepend=-1))
-        varying += [n for n in kept if n not in keys and _varies(known[n], first[number])]
-        kept = [name for name in kept if name not in varying]
-        rows = known[kept].iloc[first]
+        others = [n for n in others if n in keys or _is_constant(known, n, first[number], needed)]
+        rows = known[others].iloc[first]
         given = block[response].notna().to_numpy()
         row.append(number[len(known) - len(block) :][given])
         column.append(items.encode(block[item])[given])
         value.append(codes.encode(block[response][given]))
-        check_limit("answers", sum(map(len, row)))
+        _check_size(len(rows), len(others), sum(map(len, row)))
     assert rows is not None
     rows = source.finish(rows.reset_index(drop=True))
     places = _joined(row), _joined(column)
     cells = sparse.coo_array((_joined(value), places), shape=(len(rows), len(items))).tocsr()
     if cells.nnz < len(places[0]):
         raise _answered_twice(places, rows[keys], list(items))
-    return Answers(cells, list(codes), list(items), rows, tuple(varying))
+    return Answers(cells, list(codes), list(items), rows)
 
 
-def _varies(column: pd.Series, first_of_person: Integers) -> bool:
-    codes = column.factorize()[0]
-    return bool((codes != codes[first_of_person]).any())
+def _growing(blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Each block is matched with all the people so far, so later ones are joined: linear time."""
+    remaining = iter(blocks)
+    for step, block in enumerate(remaining):
+        yield pd.concat([block, *islice(remaining, 2 ** (step // 8) - 1)], ignore_index=True)
+
+
+def _is_constant(table: pd.DataFrame, name: str, first_row: Integers, needed: list[str]) -> bool:
+    codes = table[name].factorize()[0]
+    differing = np.flatnonzero(codes != codes[first_row])
+    if len(differing) and name in needed:
+        one, other = table[name].iloc[[first_row[differing[0]], differing[0]]].tolist()
+        raise InputError(
+            f"Column {name!r} must have one value for each person, and one person has both "
+            f"{one!r} and {other!r}."
+        )
+    return len(differing) == 0
 
 
 def _joined(parts: list[Integers]) -> Integers:

@@ -1,5 +1,6 @@
 """From a grid of cells, as a text file or a sheet has them, to named and typed columns."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -43,6 +44,11 @@ def column_names(header: Iterable[Any]) -> list[str]:
             "Give each column a name of its own, in one row above the data."
         )
     return names
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether `column_names` made this name up. A delimiter at the end of each row causes one."""
+    return re.fullmatch(r"column \d+", name) is not None
 
 
 def without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:

@@ -34,7 +34,7 @@ class Dataset:
     responses: Responses
     items: tuple[str, ...]
     categories: Integers  # for each item, at least 2
-    rows: pd.DataFrame  # ids and every other column that is not an item
+    rows: pd.DataFrame  # ids, and the other columns that were asked for
     person: Integers  # for each row; the same number at every time
     time: Integers  # for each row, an index into ``times``; 0 without time
     times: tuple[str, ...] = ()
@@ -108,7 +108,7 @@ def read_dataset(
     *,
     time: str | None = None,
     times: Names | None = None,
-    columns: Iterable[str | None] = (),
+    columns: Iterable[str | None] | None = None,
     default_items: Sequence[str] | None = None,
     polytomous: bool = False,
 ) -> Dataset:
@@ -123,7 +123,8 @@ def read_dataset(
     time, times
         The column of time points, and their order. ``times`` alone names the items' endings.
     columns
-        Other columns that the analysis will use. They must exist, and are never items.
+        The other columns that the analysis will use. They must exist, and are never items.
+        By default every other column is kept.
     default_items
         The items to look for if the user names none. Without them, every other column is one.
     polytomous
@@ -147,10 +148,11 @@ def read_dataset(
     extra = pd.DataFrame() if join is None else read_table(join, encoding=reading.get("encoding"))
     keys = [require_name(name, source.columns) for name in (person, time) if name is not None]
     available = [*source.columns, *extra.columns]
-    used = [require_name(name, available) for name in columns if name is not None]
+    used = [require_name(name, available) for name in columns or () if name is not None]
     by_endings = order if time is None else []
-    answers = _collect(source, reading, keys, used, by_endings, default_items)
-    check_limit("people", len(answers.rows))
+    keep_all = columns is None or join is not None
+    kept = [name for name in source.columns if keep_all or name in keys or name in used]
+    answers = _collect(source, reading, keys, used, kept, by_endings, default_items)
     if join is not None:
         answers = answers._replace(rows=join_columns(answers.rows, extra))
     people = _number_people(answers.rows, person)
@@ -181,6 +183,7 @@ def _collect(
     reading: Reading,
     keys: list[str],
     used: list[str],
+    kept: list[str],
     by_endings: list[str],
     default_items: Sequence[str] | None,
 ) -> Answers:
@@ -188,17 +191,17 @@ def _collect(
     item, response = reading.get("item_column"), reading.get("response_column")
     if not item and not response:
         items = _pick_items(spec, source.columns, [*keys, *used], by_endings, default_items)
-        return collect_wide(source, items)
+        chosen = set(items)
+        return collect_wide(source, items, [name for name in kept if name not in chosen])
     if not (item and response and reading.get("person")):
         raise InputError("A long table needs --person, --item-column and --response-column.")
     item, response = require_name(item, source.columns), require_name(response, source.columns)
-    answers = collect_long(source, keys, item, response)
-    for name in set(used) & {*answers.varying, item, response}:
-        raise InputError(f"Column {name!r} must have one value for each person, and has several.")
+    if item == response or {item, response} & {*keys, *used}:
+        raise InputError("The columns of the item and of the answer cannot have another role too.")
+    others = [name for name in kept if name not in (item, response)]
+    answers = collect_long(source, keys, item, response, others, used)
     items = _pick_items(spec, answers.items, [], by_endings, default_items, "item")
-    if len(items) == len(answers.items):
-        return answers
-    return answers._replace(cells=answers.cells[:, np.isin(answers.items, items)], items=items)
+    return answers.keep_items(items)
 
 
 def _pick_items(

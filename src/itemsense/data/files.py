@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from itemsense.data import formats
-from itemsense.data.cells import ROW_NAMES, column_names, typed, without_empty_rows
+from itemsense.data.cells import ROW_NAMES, column_names, is_unnamed, typed, without_empty_rows
 from itemsense.data.limits import check_memory
 from itemsense.data.reading import Table
 from itemsense.errors import InputError
@@ -32,7 +32,8 @@ class Source:
     def finish(self, rows: pd.DataFrame) -> pd.DataFrame:
         if not self.all_text:
             return rows
-        columns = {name: typed(rows[name], self.decimal_comma) for name in rows.columns}
+        names = [name for name in rows.columns if not is_unnamed(name) or rows[name].count()]
+        columns = {name: typed(rows[name], self.decimal_comma) for name in names}
         return pd.DataFrame(columns, index=rows.index)
 
     def whole(self) -> pd.DataFrame:

@@ -104,7 +104,8 @@ def _options(codes: set[str], keys: set[str]) -> set[str]:
         keyed = [at + 1 for at, rung in enumerate(ladder) if rung in keys]
         if keyed:
             options.update(ladder[: max(keyed)], _run(ladder[max(keyed) : plain], codes))
-    return options | {"0"} if "1" in options else options
+    # Beside options that start at 1, a 0 is as likely to mean "omitted".
+    return options | {"0", "1"} if keys <= {"0", "1"} else options
 
 
 def _read_key(key: Any, items: Sequence[str]) -> dict[int, set[str]]:
@@ -130,7 +131,7 @@ def _read_key(key: Any, items: Sequence[str]) -> dict[int, set[str]]:
         if named.get(item, "") not in BLANKS
     }
     if not correct:
-        raise InputError(f"The key names none of the items: it has {listing(named)}.")
+        raise InputError(f"The key gives no correct option for any of {listing(items, 4)}.")
     return correct
 
 
