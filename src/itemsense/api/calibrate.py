@@ -20,6 +20,8 @@ from itemsense.data.reading import Reading, Table
 from itemsense.errors import InputError
 from itemsense.irt.calibration import Fit, Sample, fit_model
 from itemsense.irt.contributions import parameter_covariance
+from itemsense.irt.curves import expected_scores, information
+from itemsense.irt.items import Items
 from itemsense.irt.model import MEAN, VARIANCE, Model
 
 FEWEST_ANSWERS = 10
@@ -161,6 +163,7 @@ def calibrate(
             "iterations": fit.iterations,
             "converged": fit.converged,
         },
+        arrays=_curves(fit.model.items.select(np.flatnonzero(~separated)), bank["status"] == "ok"),
         notes=_notes(bank, populations, fit),
         source=dataset.describe(),
     )
@@ -251,6 +254,14 @@ def _populations(model: Model, covariance: Floats | None) -> dict[str, Floats]:
         return columns
     errors = _root(np.append(np.diag(covariance), 0.0)[model.population_slots])
     return columns | {"mean_se": errors[:, MEAN], "sd_se": errors[:, VARIANCE] / (2 * sd)}
+
+
+def _curves(items: Items, calibrated: pd.Series) -> dict[str, Floats]:
+    """What the figures draw, with a row for each row of the bank."""
+    ability = np.linspace(-4, 4, 41)
+    curves = np.full((2, len(calibrated), len(ability)), np.nan)
+    curves[:, calibrated] = expected_scores(items, ability), information(items, ability)
+    return {"ability": ability, "expected": curves[0], "information": curves[1]}
 
 
 def _root(variance: Floats) -> Floats:
