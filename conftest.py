@@ -8,9 +8,8 @@ import pytest
 SHARED = Path(__file__).resolve().parents[1] / "shared"
 
 os.environ.setdefault("MPLBACKEND", "agg")
-os.environ.setdefault(
-    "OPENBLAS_NUM_THREADS", "1"
-)  # its idle threads spin on the other worker's core
+# Its idle threads would spin on the other worker's core.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def pytest_xdist_auto_num_workers(config):
