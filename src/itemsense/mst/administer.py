@@ -128,10 +128,11 @@ def _in_pieces(
     pieces = zip(people, np.random.default_rng(seed).spawn(len(people)), strict=True)
     with serial_blas():
         responses, paths = zip(*in_threads(lambda piece: administer(*piece), pieces), strict=True)
-    return Administration(_stacked(responses), np.vstack(paths))
+    return Administration(stacked(responses), np.vstack(paths))
 
 
-def _stacked(pieces: Sequence[Responses]) -> Responses:
+def stacked(pieces: Sequence[Responses]) -> Responses:
+    """The people of one piece after those of another."""
     start = np.cumsum(np.concatenate([[0], *(piece.lengths() for piece in pieces)]))
     item = np.concatenate([piece.item for piece in pieces])
     score = np.concatenate([piece.score for piece in pieces])

@@ -5,16 +5,27 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from itemsense.studies.desi import replicate_desi
+    from itemsense.studies.dif import replicate_dif
+    from itemsense.studies.drift import replicate_drift
     from itemsense.studies.power import power_study
     from itemsense.studies.runner import run_study
     from itemsense.studies.sensitivity import replicate_sensitivity
 
-__all__ = ["power_study", "replicate_desi", "replicate_sensitivity", "run_study"]
+__all__ = [
+    "power_study",
+    "replicate_desi",
+    "replicate_dif",
+    "replicate_drift",
+    "replicate_sensitivity",
+    "run_study",
+]
 
 # Imported when first used, so that a worker loads only what its study needs.
 _HOMES = {
     "power_study": "power",
     "replicate_desi": "desi",
+    "replicate_dif": "dif",
+    "replicate_drift": "drift",
     "replicate_sensitivity": "sensitivity",
     "run_study": "runner",
 }

@@ -1,0 +1,183 @@
+"""The simulation study of Debelak, Appelbaum, Debeer and Tomasik (2023), made again."""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from itemsense.api.bank import Bank, BankLike, read_bank
+from itemsense.api.panel import Layout, read_layout, stand_in_bank
+from itemsense.api.replicate import ReplicationResult
+from itemsense.api.simulate import recorded
+from itemsense.api.simulate_tables import flows_table, modules_table
+from itemsense.errors import InputError
+from itemsense.mst.stand_in import Design
+from itemsense.studies import dif_printed as printed
+from itemsense.studies.dif_design import (
+    CONDITIONS,
+    EQUAL,
+    KINDS_OF_DIF,
+    N_PEOPLE,
+    UNEQUAL,
+    replication,
+    sitting,
+)
+from itemsense.studies.dif_summaries import (
+    COLUMNS_NOTE,
+    Runs,
+    agreement,
+    rejection_rates,
+    with_printed,
+)
+from itemsense.studies.dif_tests import run_procedures
+from itemsense.studies.runner import replication_seed
+
+# Each table's number in the paper: whether it counts the items with DIF, and how many there are.
+_RATE_TABLES = {1: (False, 16), 2: (False, 32), 3: (True, 16), 4: (True, 32)}
+_AGREEMENT_TABLES = dict(enumerate([EQUAL, UNEQUAL, *(f"16 {kind}" for kind in KINDS_OF_DIF)], 5))
+_OVERVIEW = [EQUAL, UNEQUAL, "32 unbalanced uniform"]
+
+_STAND_IN_NOTE = (
+    "The paper's item parameters are not public, and the bank is an invented one of the same "
+    "shape. So its patterns can be replicated, and its power figures cannot."
+)
+
+
+def replicate_dif(
+    *,
+    reps: int = 2,
+    n: int = N_PEOPLE,
+    resamples: int = 1000,
+    procedure: str = "both",
+    bank: "BankLike | None" = None,
+    seed: int = 0,
+    folder: str | Path | None = None,
+    overwrite: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> ReplicationResult:
+    """Run the paper's ten conditions, and make its Tables 1 to 10 and its Figure 1.
+
+    Parameters
+    ----------
+    reps
+        Data sets for each condition. The paper has 100.
+    n
+        People in each data set, in the proportions of the paper's 12,872 and 9,043.
+    resamples
+        For the permutation and bootstrap tests.
+    procedure
+        ``published``, ``robust`` (the column ``default``) or ``both``, on the same answers.
+    bank
+        Dichotomous items with ``stage`` and ``module``, in place of `itemsense.stand_in_bank`.
+    seed, folder, overwrite, workers, scheduler, progress
+        As in `run_study`.
+
+    Examples
+    --------
+    >>> study = replicate_dif(reps=1, n=1000, resamples=20, procedure="published", workers=1)
+    >>> study.tables["table_2"].iloc[-1, :3].tolist()
+    ['32 unbalanced uniform', 'permutation', np.float64(0.314)]
+    """
+    pool = read_bank(stand_in_bank() if bank is None else bank)
+    layout = _checked_layout(pool)
+    design = Design(pool.items, layout.panel)
+    runs = run_procedures(
+        replication,
+        design,
+        CONDITIONS,
+        n=n,
+        procedure=procedure,
+        resamples=resamples,
+        folder=folder,
+        progress=progress,
+        replications=reps,
+        seed=seed,
+        overwrite=overwrite,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    made = list(paper_tables(runs, layout))
+    first = sitting(design, n, CONDITIONS[EQUAL], replication_seed(seed, EQUAL, 1))
+    estimate = layout.routing.scoring.estimate(first.test.responses, pool.items).theta
+    figure_1 = {
+        "modules": modules_table(layout, first.test.paths, estimate),
+        "flows": flows_table(layout.panel, first.test.paths),
+    }
+    size = f"Each condition has {reps:,} data set(s) of {n:,} people; the paper has 100."
+    settings = {"study": "dif", "reps": reps, "n": n, "resamples": resamples, "seed": seed}
+    return ReplicationResult(
+        tables={name: table for name, _, table in made} | figure_1,
+        settings=settings | {"procedure": procedure} | recorded({"bank": pool.table}),
+        facts={
+            "title": "DIF in multistage tests, after Debelak et al. (2023)",
+            "captions": {name: caption for name, caption, _ in made},
+        },
+        notes=[COLUMNS_NOTE, size, *[_STAND_IN_NOTE] * (bank is None)],
+    )
+
+
+def paper_tables(runs: Runs, layout: Layout) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """The name, caption and figures of each table."""
+    rates = {
+        dif: with_printed(rejection_rates(runs, ["condition"], dif), _printed_rates(dif))
+        for dif in (False, True)
+    }
+    overview = _rows(rates[False], _OVERVIEW).filter(regex="(?<!_se)$")
+    yield "overview", "False-positive rates at .05", overview
+    yield "no_dif", "False-positive rates without DIF", _rows(rates[False], [EQUAL, UNEQUAL])
+    for number, (dif, count) in _RATE_TABLES.items():
+        caption = f"Table {number}. {'Power' if dif else 'False-positive rates'}, {count} DIF items"
+        conditions = [f"{count} {kind}" for kind in KINDS_OF_DIF]
+        yield f"table_{number}", caption, _rows(rates[dif], conditions)
+    pairs = with_printed(agreement(runs, ["condition"]), _printed_agreement())
+    for number, condition in _AGREEMENT_TABLES.items():
+        caption = f"Table {number}. Agreement between the tests: {condition}"
+        yield f"table_{number}", caption, _rows(pairs, [condition]).drop(columns="condition")
+    caption = "False-positive rates in each module, without DIF and with unequal means"
+    yield "no_dif_by_module", caption, _by_module(runs, layout)
+
+
+def _checked_layout(bank: Bank) -> Layout:
+    layout = read_layout(bank, {})
+    most = max(condition.dif_items for condition in CONDITIONS.values())
+    if bank.items.most_categories > 2 or bank.items.n_items <= most:
+        raise InputError(f"The paper's study needs more than {most} items, all dichotomous.")
+    if not layout.panel.members.any(axis=0).all():
+        raise InputError("Some items of the bank stand in no module. Remove them, or place them.")
+    return layout
+
+
+def _rows(table: pd.DataFrame, conditions: list[str]) -> pd.DataFrame:
+    return table[table["condition"].isin(conditions)]
+
+
+def _by_module(runs: Runs, layout: Layout) -> pd.DataFrame:
+    module, item = np.nonzero(layout.panel.members)
+    places = pd.DataFrame({"module": np.array(layout.panel.names)[module], "item": item})
+    placed = {name: places.merge(_rows(table, [UNEQUAL])) for name, table in runs.items()}
+    return rejection_rates(placed, ["module"], dif=False)
+
+
+def _printed_rates(dif: bool) -> dict[tuple[str, ...], float]:
+    figures: dict[tuple[str, ...], float] = {
+        (f"{count} {kind}", test): rate
+        for number, (with_dif, count) in _RATE_TABLES.items()
+        if with_dif == dif
+        for test, row in zip(printed.TESTS, printed.RATES[number], strict=True)
+        for kind, rate in zip(KINDS_OF_DIF, row, strict=True)
+    }
+    return figures | {(UNEQUAL, test): rate for test, rate in printed.WITH_UNEQUAL_MEANS.items()}
+
+
+def _printed_agreement() -> dict[tuple[str, ...], float]:
+    figures: dict[tuple[str, ...], float] = {}
+    for number, condition in _AGREEMENT_TABLES.items():
+        matrix = printed.AGREEMENT[number]
+        for (row, first), (column, second) in combinations(enumerate(printed.TESTS), 2):
+            figures[condition, "spearman", first, second] = matrix[row][column]
+            figures[condition, "yule_q", first, second] = matrix[column][row]
+    return figures

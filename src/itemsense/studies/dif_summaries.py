@@ -1,0 +1,72 @@
+"""Rejection rates and agreement of the five tests, with the procedures side by side."""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+import pandas as pd
+
+from itemsense.dif.agreement import agreements
+from itemsense.studies.dif_printed import TESTS
+from itemsense.studies.dif_tests import SIB_AS_IN_R
+
+ALPHA = 0.05
+MEASURES = ("spearman", "yule_q")
+COLUMNS_NOTE = (
+    "'printed' is the paper's figure, 'published' its procedure as run here, 'as_in_r' MSTSIB as "
+    "mstDIF computes it, and 'default' this package's robust, purified procedure."
+)
+
+# Each procedure's replications: a row for each item, with ``dif`` and each test's p-value.
+Runs = Mapping[str, pd.DataFrame]
+
+
+def sides(runs: Runs) -> dict[str, pd.DataFrame]:
+    """The replications behind each column of a table. ``as_in_r`` differs in MSTSIB alone."""
+    columns = {}
+    if "published" in runs:
+        columns["published"] = runs["published"]
+        columns["as_in_r"] = runs["published"].assign(sibtest=runs["published"][SIB_AS_IN_R])
+    if "robust" in runs:
+        columns["default"] = runs["robust"]
+    return columns
+
+
+def rejection_rates(runs: Runs, by: list[str], dif: bool | None) -> pd.DataFrame:
+    """Power if ``dif``, else the false-positive rate; with None, the share of all items.
+
+    A clean item that cannot be tested is left out, and any other counts as not flagged. Items of
+    one data set are not independent, so errors come from the spread between replications.
+    """
+    rates, errors = {}, {}
+    for side, table in sides(runs).items():
+        rows = table if dif is None else table[table["dif"] == dif]
+        p_values = rows[["sibtest"] if side == "as_in_r" else list(TESTS)]
+        rejected = (1.0 * (p_values < ALPHA)).mask(p_values.isna() & (dif is False))
+        each = rejected.groupby([rows[key] for key in (*by, "replication")], sort=False).mean()
+        cells = each.rename_axis(columns="method").groupby(by, sort=False)
+        rates[side], errors[f"{side}_se"] = cells.mean().stack(), cells.sem().stack()
+    return pd.concat(rates | errors, axis=1, sort=False).reset_index()
+
+
+def agreement(runs: Runs, by: list[str]) -> pd.DataFrame:
+    """Both measures for each pair of tests, over the items of all replications together."""
+    columns = {}
+    for side, table in sides(runs).items():
+        figures = {}
+        for keys, cell in table.groupby(by, sort=False):
+            pairs = list(agreements({test: cell[test].to_numpy() for test in TESTS}, ALPHA))
+            for measure in MEASURES:
+                for pair, tests in zip(pairs, combinations(TESTS, 2), strict=True):
+                    if side != "as_in_r" or "sibtest" in tests:
+                        figures[(*keys, measure, *tests)] = getattr(pair, measure)
+        columns[side] = pd.Series(figures).rename_axis([*by, "measure", "first", "second"])
+    return pd.concat(columns, axis=1, sort=False).reset_index()
+
+
+def with_printed(table: pd.DataFrame, printed: Mapping[tuple[str, ...], float]) -> pd.DataFrame:
+    """Put the paper's figures after the leading columns, whose values are their keys."""
+    width = len(next(iter(printed)))
+    keys = table.iloc[:, :width].itertuples(index=False, name=None)
+    table = table.copy()
+    table.insert(width, "printed", [printed.get(key, float("nan")) for key in keys])
+    return table

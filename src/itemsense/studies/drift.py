@@ -1,0 +1,131 @@
+"""The application of Debelak et al. (2023): drift across three cohorts, on simulated data."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from itemsense.api.replicate import ReplicationResult
+from itemsense.studies import dif_printed as printed
+from itemsense.studies.dif_summaries import (
+    COLUMNS_NOTE,
+    Runs,
+    agreement,
+    rejection_rates,
+    with_printed,
+)
+from itemsense.studies.dif_tests import run_procedures
+from itemsense.studies.drift_design import (
+    COHORTS,
+    CONDITIONS,
+    N_PEOPLE,
+    PAIRS,
+    Cohorts,
+    replication,
+    sit_cohorts,
+    stand_in_programme,
+)
+from itemsense.studies.runner import replication_seed
+
+_SIMULATED = (
+    "The data are simulated: the CHECK data are not public. Only the cohorts' sizes, the panels' "
+    "shapes, the kinds of routing and the overlap of items are the paper's."
+)
+_TRUTH = (
+    "Under 'drift', a fifth of the items that a cohort reuses become easier by 0.6. Nobody knows "
+    "how many drifted in the real test, so the printed shares are context and no target."
+)
+
+
+def replicate_drift(
+    *,
+    reps: int = 1,
+    n: int = N_PEOPLE,
+    resamples: int = 1000,
+    procedure: str = "both",
+    seed: int = 0,
+    folder: str | Path | None = None,
+    overwrite: bool = False,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> ReplicationResult:
+    """Compare each pair of three cohorts by the five tests, without drift and with it.
+
+    The options are those of `replicate_dif`. ``n`` counts all three cohorts, in the proportions
+    of the paper's 9,043, 3,756 and 12,872.
+
+    Examples
+    --------
+    >>> study = replicate_drift(n=2000, resamples=20, procedure="published", workers=1)
+    >>> study.tables["table_11"]["simulated"].tolist()
+    [7, 40, 48, 10, 5, 10, 99]
+    """
+    programme = stand_in_programme()
+    runs = run_procedures(
+        replication,
+        programme,
+        CONDITIONS,
+        n=n,
+        procedure=procedure,
+        resamples=resamples,
+        folder=folder,
+        progress=progress,
+        replications=reps,
+        seed=seed,
+        overwrite=overwrite,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    first = sit_cohorts(programme, n, 0.0, replication_seed(seed, "no drift", 1))
+    made = [*_test_tables(runs), *_design_tables(first)]
+    settings = {"study": "drift", "reps": reps, "n": n, "resamples": resamples, "seed": seed}
+    return ReplicationResult(
+        tables={name: table for name, _, table in made},
+        settings=settings | {"procedure": procedure},
+        facts={
+            "title": "Drift across three simulated cohorts, after Debelak et al. (2023)",
+            "captions": {name: caption for name, caption, _ in made},
+        },
+        notes=[_SIMULATED, _TRUTH, COLUMNS_NOTE, f"Each condition has {reps:,} data set(s)."],
+    )
+
+
+def _test_tables(runs: Runs) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    cells = ["condition", "cohorts"]
+    overview = rejection_rates(runs, ["condition"], dif=False).filter(regex="(?<!_se)$")
+    yield "overview", "False-positive rates at .05, over the three comparisons", overview
+    shares: dict[tuple[str, ...], float] = {
+        (condition, name, test): count / _shared_items(pair)
+        for condition in CONDITIONS
+        for pair, name in PAIRS.items()
+        for test, count in zip(printed.TESTS, printed.FLAGGED[pair], strict=True)
+    }
+    flagged = with_printed(rejection_rates(runs, cells, dif=None), shares)
+    yield "flagged", "The share of the common items with p < .05", flagged
+    yield "false_positives", "False-positive rates", rejection_rates(runs, cells, dif=False)
+    yield "power", "Power", rejection_rates(runs, cells, dif=True)
+    yield "agreement", "Agreement between the tests", agreement(runs, cells)
+
+
+def _shared_items(pair: tuple[int, int]) -> int:
+    return sum(count for cohorts, count in printed.OVERLAP.items() if set(pair) <= set(cohorts))
+
+
+def _design_tables(sample: Cohorts) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    exposure = {}
+    for number in COHORTS:
+        own = sample.responses.select_people(np.flatnonzero(sample.cohort == number))
+        exposure[number] = np.bincount(own.item, minlength=own.n_items) / own.n_people
+    shares = pd.DataFrame(exposure).replace(0.0, np.nan)
+    users = [tuple(shares.columns[seen]) for seen in shares.notna().to_numpy()]
+    overlap = [
+        (" and ".join(map(str, cohorts)), count, users.count(cohorts))
+        for cohorts, count in printed.OVERLAP.items()
+    ]
+    table = pd.DataFrame(overlap, columns=["cohorts", "printed", "simulated"])
+    yield "table_11", "Table 11. The items given to just these cohorts", table
+    table = pd.DataFrame(printed.EXPOSURE, ["printed_least", "printed_most"]).T
+    table = table.assign(least=shares.min(), most=shares.max()).rename_axis("cohort")
+    yield "exposure", "The share of a cohort that saw an item", table.reset_index()
