@@ -1,4 +1,5 @@
 import gzip
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -14,6 +15,7 @@ from itemsense.data.covariates import read_covariate
 from itemsense.data.dataset import read_dataset
 from itemsense.data.writing import write_csv
 
+FROM_R = Path(__file__).parent / "from_r"
 FRAME = pd.DataFrame(
     {
         "id": ["007", "012", "101"],
@@ -108,6 +110,16 @@ def test_bad_text_names_the_cause(tmp_path, text, cause):
     (tmp_path / "bad.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_table(tmp_path / "bad.csv")
+
+
+def test_what_r_saves():
+    matrix = pd.DataFrame({"q1": [1.0, 0.0], "q2": [np.nan, 1.0]})
+    pd.testing.assert_frame_equal(read_table(FROM_R / "matrix.rds"), matrix)
+    tibble = read_table(FROM_R / "tibble.rds")
+    assert tibble["when"][1] == pd.Timestamp("2024-03-01 08:31")
+    np.testing.assert_array_equal(tibble["q1"], [1, np.nan, np.nan])
+    with pytest.raises(InputError, match="saveRDS"):
+        read_table(FROM_R / "workspace.RData")
 
 
 def test_an_ambiguous_number_stays_text(tmp_path):
