@@ -100,10 +100,11 @@ def replicate(banks, condition, seed):
     p_values = {method: default.test(method).p_value for method in scenario.methods}
     if scenario.difficulty:
         oracle = robust(anchors=~has_dif)
+        vars(oracle)["unpurified"] = default.unpurified  # the same fit, so it is not made twice
         p_values |= {f"{method}, true anchors": oracle.test(method).p_value for method in METHODS}
     elif scenario.covariate == "group":
-        columns = default.unpurified.tests.columns
-        p_values["cross-product"] = chdtrc(columns["df"], columns["statistic"])
+        common = default.unpurified
+        p_values["cross-product"] = chdtrc(common.tests.columns["df"], common.textbook_statistics())
     module = panel.members.argmax(axis=0)
     flagged = np.zeros(items.n_items, bool)
     if scenario.slope_factor != 1:

@@ -4,7 +4,7 @@ import numpy as np
 
 from itemsense.arrays import Flags, Floats, Integers
 from itemsense.data.limits import check_memory
-from itemsense.dif.efficient_score import EfficientScores, Projection
+from itemsense.dif.efficient_score import Projection
 from itemsense.dif.functionals import TRIM, functional_of
 from itemsense.dif.limit_theory import (
     bridge_p_values,
@@ -48,27 +48,17 @@ def published_score_tests(
 
 
 def efficient_score_test(
-    scores: EfficientScores, item: int, contrasts: Flags, takers: Integers, functional: str
+    projection: Projection, contrasts: Flags, takers: Integers, functional: str
 ) -> Figures:
-    """``statistic`` has the scores' cross-product for information, as in the textbook.
-    ``corrected_statistic`` has the observed information and gives the p-value. A sample with
-    weights or clusters has only that one.
-    """
-    projection = scores.project([(item, contrasts)])
-    textbook = projection
-    if scores.comparison.simple:
-        textbook = scores.project([(item, contrasts)], cross_product=True)
+    """The test of one item's ``contrasts``. Along cuts, the p-value comes from the process's own
+    covariance, which routing keeps from being a Brownian bridge's."""
     if functional == "LMuo":
-        figures = joint_test(projection)
-        statistic = quadratic_form(textbook.score, textbook.variance)[0]
-    else:
-        shares = -np.diff(contrasts @ takers / takers.sum(), prepend=1.0, append=0.0)
-        corrected, to_increments = _along_cuts(projection, shares, functional)
-        root = to_increments @ covariance_root(projection.variance)
-        p_value = gaussian_p_values(functional, np.array([corrected]), root, shares)[0]
-        figures = {"statistic": corrected, "p_value": p_value}
-        statistic = _along_cuts(textbook, shares, functional)[0]
-    return figures | {"statistic": statistic, "corrected_statistic": figures["statistic"]}
+        return joint_test(projection)
+    shares = -np.diff(contrasts @ takers / takers.sum(), prepend=1.0, append=0.0)
+    statistic, to_increments = _along_cuts(projection, shares, functional)
+    root = to_increments @ covariance_root(projection.variance)
+    p_value = gaussian_p_values(functional, np.array([statistic]), root, shares)[0]
+    return {"statistic": statistic, "p_value": p_value}
 
 
 def joint_test(projection: Projection) -> dict[str, float]:

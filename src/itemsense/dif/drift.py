@@ -12,11 +12,9 @@ import numpy as np
 
 from itemsense.arrays import Flags, Floats
 from itemsense.data.responses import Responses
-from itemsense.dif.asymptotic import joint_test
 from itemsense.dif.comparison import FEWEST_IN_GROUP, TESTED, Comparison
 from itemsense.dif.efficient_score import EfficientScores
 from itemsense.dif.linking import Linking, starting_model
-from itemsense.dif.outcome import Figures
 from itemsense.dif.versions import Versions
 from itemsense.irt.calibration import Fit, Sample, fit_model
 from itemsense.irt.items import Items
@@ -63,9 +61,6 @@ class Drift(Linking):
 
     def contrasts(self, item: int) -> Flags:
         return np.ones((1, self.comparison.n_levels), np.bool_)
-
-    def _test(self, item: int) -> Figures:
-        return joint_test(self.scores.project([(item, self.contrasts(item))]))
 
 
 def _scores(fit: Fit, comparison: Comparison) -> EfficientScores:

@@ -69,7 +69,9 @@ def effects_of(
                 top = procedure.items.n_categories[item] - 1
                 large = figures.get("unsigned", 0.0) >= threshold * top
                 ets_class, why = None, TESTED
-                if not comparison.ordered:
+                if procedure.matched_statuses[item] != TESTED:
+                    why = f"no delta: {procedure.matched_statuses[item]}"
+                elif not comparison.ordered:
                     level = comparison.level[takers.person]
                     pair = takers.select((reference | focal)[level])
                     ets_class, why = _add_matched(figures, pair, focal, comparison, alpha)

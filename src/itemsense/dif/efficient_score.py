@@ -218,6 +218,8 @@ class EfficientScores:
 
 def _at_least(variance: Floats, floor: Floats) -> Floats:
     """Raise ``variance`` to ``floor`` in the directions in which it falls short."""
+    if np.linalg.eigvalsh(variance - floor)[0] >= 0.0:
+        return variance
     whitening, root = matrix_power(floor, -0.5), matrix_power(floor, 0.5)
     shortfall, axes = np.linalg.eigh(whitening @ (floor - variance) @ whitening)
     lift = root @ axes * np.sqrt(np.maximum(shortfall, 0.0))

@@ -1,7 +1,7 @@
 """One fit of all groups on one scale, and what it says about each item."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -105,8 +105,8 @@ class Linking:
         """Refit, with the marked items' parameters free in each group, or on each side of the
         place along an ordered covariate where they change most."""
         of_level = np.zeros_like(self.takers)
-        for item in np.flatnonzero(freed):
-            of_level[item] = self.groups[item].of_level
+        for item in np.flatnonzero(freed).tolist():
+            of_level[item] = self._groups_of(item).of_level
         versions, before = Versions(of_level), self.scores.fit.model
         model = versions.split_model(self.common_fit.model)
         start = np.empty_like(model.items.parameters)
@@ -150,22 +150,35 @@ class Linking:
                 statuses[item] = status if statuses[item] == TESTED else statuses[item]
         return for_each_item(self._test, statuses)
 
-    def _test(self, item: int) -> Figures:
-        contrasts, takers = self.contrasts(item), self.takers[item]
-        return efficient_score_test(self.scores, item, contrasts, takers, self.functional)
+    def _test(self, item: int, cross_product: bool = False) -> Figures:
+        contrasts = self.contrasts(item)
+        projection = self.scores.project([(item, contrasts)], cross_product=cross_product)
+        return efficient_score_test(projection, contrasts, self.takers[item], self.functional)
+
+    def textbook_statistics(self) -> Floats:
+        """The statistics of `tests`, were the information the scores' cross-product."""
+        test = partial(self._test, cross_product=True)
+        return for_each_item(test, self.tests.status).columns["statistic"]
 
     @cached_property
     def groups(self) -> dict[int, GroupParameters]:
         """The group parameters of each item that could be tested."""
-        groups = {}
         with serial_blas():
-            for item in np.flatnonzero(~np.isnan(self.tests.p_value)).tolist():
-                contrasts = self.contrasts(item)
-                if self.comparison.ordered:
-                    projection = self.scores.project([(item, contrasts)])
-                    contrasts = contrasts[[likeliest_cut(projection, contrasts, self.takers[item])]]
-                groups[item] = group_parameters(self.scores, item, contrasts)
-        return groups
+            tested = np.flatnonzero(~np.isnan(self.tests.p_value)).tolist()
+            return {item: self._groups_of(item) for item in tested}
+
+    def _groups_of(self, item: int) -> GroupParameters:
+        if item not in self._known_groups:
+            contrasts = self.contrasts(item)
+            if self.comparison.ordered:
+                projection = self.scores.project([(item, contrasts)])
+                contrasts = contrasts[[likeliest_cut(projection, contrasts, self.takers[item])]]
+            self._known_groups[item] = group_parameters(self.scores, item, contrasts)
+        return self._known_groups[item]
+
+    @cached_property
+    def _known_groups(self) -> dict[int, GroupParameters]:
+        return {}
 
     @cached_property
     def mass(self) -> Floats:
@@ -176,16 +189,20 @@ class Linking:
 
     @cached_property
     def differences(self) -> dict[int, CurveDifference]:
-        nodes = self.scores.fit.model.grid().nodes
-        return {
-            item: curve_difference(groups, nodes, self.mass[item])
-            for item, groups in self.groups.items()
-        }
+        return {item: self._difference(item) for item in self.groups}
+
+    def sizes(self, p_below: float = np.inf) -> Floats:
+        """Each item's largest unsigned difference, as a share of its highest score; 0 for the
+        items whose p-value is not below ``p_below``."""
+        sizes = np.zeros(self.responses.n_items)
+        with serial_blas():
+            for item in np.flatnonzero(self.tests.p_value < p_below).tolist():
+                sizes[item] = self._difference(item).unsigned.max()
+        return sizes / (self.pooled.n_categories - 1)
+
+    def _difference(self, item: int) -> CurveDifference:
+        return curve_difference(self._groups_of(item), self._nodes, self.mass[item])
 
     @cached_property
-    def sizes(self) -> Floats:
-        """Each item's largest unsigned difference, as a share of its highest score."""
-        sizes = np.zeros(self.responses.n_items)
-        for item, difference in self.differences.items():
-            sizes[item] = difference.unsigned.max()
-        return sizes / (self.pooled.n_categories - 1)
+    def _nodes(self) -> Floats:
+        return self.scores.fit.model.grid().nodes

@@ -16,6 +16,8 @@ from itemsense.kernels import kernel
 _TAKERS_PER_STRATUM = 20
 _MOST_STRATA = 400
 _MOST_RAW_SCORES = 100
+# A level was not offered an item if it has no taker where this many would be its share.
+_CLEARLY_ABSENT = 50
 
 
 class Takers(NamedTuple):
@@ -85,6 +87,25 @@ class Matching:
         person = self.person[answers].astype(np.int64)
         takers = Takers(person, self.score[answers], self.abilities.theta[person])
         return takers.at(self.amendments[item](takers)) if item in self.amendments else takers
+
+
+def routed_apart(responses: Responses, comparison: Comparison, counted: Flags) -> Flags:
+    """The items that the levels reached through different tests, as cohorts with other panels do.
+
+    Such takers were selected on different answers, so equal estimates of ability do not give them
+    equal chances. An item is marked where over a tenth of its takers' answers are to items that
+    some level was not offered, unless nine in ten of each level that met it took it.
+    """
+    takers, sizes = comparison.takers_by_level(responses), np.bincount(comparison.level)
+    expected = takers.sum(axis=1, keepdims=True) * sizes / np.maximum(sizes.sum() - sizes, 1)
+    foreign = counted & ((takers == 0) & (expected >= _CLEARLY_ABSENT)).any(axis=1)
+    if not foreign.any():
+        return foreign
+    lengths = responses.lengths()
+    shares = np.add.reduceat(foreign[responses.item], responses.start[:-1], dtype=int) / lengths
+    total = np.bincount(responses.item, shares.repeat(lengths), responses.n_items)
+    selected = ((takers >= FEWEST_IN_GROUP) & (takers < 0.9 * sizes)).any(axis=1)
+    return selected & (total > 0.1 * takers.sum(axis=1))
 
 
 def regressed(abilities: Abilities, group: Integers) -> Floats:

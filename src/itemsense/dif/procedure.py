@@ -44,13 +44,14 @@ class Procedure(ABC):
         """Run one of the `METHODS` on every item."""
         if method == "score":
             return self._score_tests()
+        statuses = self.matched_statuses
         if method == "logistic":
-            return for_each_item(self._logistic, self.statuses)
+            return for_each_item(self._logistic, statuses)
         if method == "sibtest":
-            return for_each_item(self._sibtest, self.statuses)
+            return for_each_item(self._sibtest, statuses)
         self.matching, self.tested  # noqa: B018  (found once, before the threads ask)
         permuting, blocks = method == "permutation", defaultdict(list)
-        for item, status in enumerate(self.statuses):
+        for item, status in enumerate(statuses):
             if status == TESTED:
                 blocks[self.takers(item).fingerprint() if permuting else item].append(item)
         figures = resampling_tests(
@@ -61,7 +62,7 @@ class Procedure(ABC):
             np.random.SeedSequence([self.seed, METHODS.index(method)]),
             self._refinement(),
         )
-        return Outcome.of(figures.get(item, status) for item, status in enumerate(self.statuses))
+        return Outcome.of(figures.get(item, status) for item, status in enumerate(statuses))
 
     @property
     def statistic_name(self) -> str:
@@ -70,6 +71,11 @@ class Procedure(ABC):
     @cached_property
     def statuses(self) -> list[str]:
         return screen(self.responses, self.comparison)
+
+    @cached_property
+    def matched_statuses(self) -> list[str]:
+        """For the methods that match people on an estimate of ability: all but ``score``."""
+        return self.statuses
 
     @cached_property
     def unpurified(self) -> Linking:

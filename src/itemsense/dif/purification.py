@@ -17,7 +17,7 @@ Strategy = Literal["iterative", "sequential"]
 MOST_ROUNDS = 8
 CROWDED = "too many items differ"
 # Freeing a clean item costs little and anchoring on a biased one much, so the bar is low.
-FREEING_P = 0.10
+FREEING_P = 0.20
 FREEING_SIZE = 0.04
 
 
@@ -48,26 +48,26 @@ def _purify(linking: Linking, strategy: Strategy, alpha: float) -> Purification:
     least half of the testable items stay anchors: those that differ least. The ``sequential``
     strategy frees one item a round, the most significant, and never takes one back.
     """
-    if not _significant(linking, alpha).any():
-        return Purification(linking, [], "no item needed freeing")
     testable = int((~np.isnan(linking.tests.p_value)).sum())
     most, rounds = testable // 2, list[Flags]()
     while True:
+        significant = adjust(linking.tests.p_value) < alpha
+        sizes = linking.sizes(max(FREEING_P, alpha) if rounds or significant.any() else 0.0)
+        suspects = sizes >= FREEING_SIZE
+        significant &= suspects
+        if not rounds and not significant.any():
+            return Purification(linking, rounds, "no item needed freeing")
         if strategy == "sequential":
-            suspects = _one_more(linking, alpha)
-        else:
-            suspects = (linking.tests.p_value < FREEING_P) & (linking.sizes >= FREEING_SIZE)
+            suspects = _one_more(linking, significant)
         crowded = suspects.sum() > most
         if crowded and strategy == "sequential":
             suspects = linking.freed
         elif crowded:
-            suspects[np.argsort(-linking.sizes * suspects, kind="stable")[most:]] = False
+            suspects[np.argsort(-sizes, kind="stable")[most:]] = False
 
         # In a large pool a few items always hover at the bar, without moving the scale.
         changed = suspects != linking.freed
-        hovering = (
-            changed.sum() <= testable // 25 and not _significant(linking, alpha)[changed].any()
-        )
+        hovering = changed.sum() <= testable // 12 and not significant[changed].any()
         settled = not changed.any() or hovering or any((suspects == old).all() for old in rounds)
         if settled or (strategy == "iterative" and len(rounds) == MOST_ROUNDS):
             ending = "the anchors settled" if settled else "the rounds ran out"
@@ -76,16 +76,10 @@ def _purify(linking: Linking, strategy: Strategy, alpha: float) -> Purification:
         linking = linking.freeing(suspects)
 
 
-def _significant(linking: Linking, alpha: float) -> Flags:
-    significant = adjust(linking.tests.p_value) < alpha
-    return significant & (linking.sizes >= FREEING_SIZE) if significant.any() else significant
-
-
-def _one_more(linking: Linking, alpha: float) -> Flags:
-    candidates = np.flatnonzero(_significant(linking, alpha) & ~linking.freed)
-    freed = linking.freed
+def _one_more(linking: Linking, significant: Flags) -> Flags:
+    freed, tests = linking.freed.copy(), linking.tests
+    candidates = np.flatnonzero(significant & ~freed)
     if len(candidates):
-        tests = linking.tests
         order = np.lexsort((-tests.columns["statistic"][candidates], tests.p_value[candidates]))
         freed[candidates[order[0]]] = True
     return freed

@@ -11,7 +11,7 @@ from itemsense.dif.adjustment import adjust
 from itemsense.dif.balancing import Balancing
 from itemsense.dif.comparison import TESTED
 from itemsense.dif.logistic import robust_logistic
-from itemsense.dif.matching import Amendment, Matching
+from itemsense.dif.matching import Amendment, Matching, routed_apart
 from itemsense.dif.outcome import Figures, Outcome
 from itemsense.dif.procedure import Procedure
 from itemsense.dif.purification import Purification, Strategy, choose_anchors
@@ -34,6 +34,14 @@ class Robust(Procedure):
     def purified(self) -> Purification:
         return choose_anchors(self.unpurified, self.purification, self.anchors, self.alpha)
 
+    @cached_property
+    def matched_statuses(self) -> list[str]:
+        apart = routed_apart(self.responses, self.comparison, self.counted)
+        return [
+            "groups took different tests" if status == TESTED and apart[item] else status
+            for item, status in enumerate(self.statuses)
+        ]
+
     @property
     def fit(self) -> Fit:
         return self.unpurified.common_fit
@@ -54,7 +62,12 @@ class Robust(Procedure):
         return {item: partial(balancing.balanced, item) for item in range(self.responses.n_items)}
 
     def _score_tests(self) -> Outcome:
-        return self.linking.tests
+        """``statistic`` is the textbook's, which a sample with weights or clusters lacks. The
+        p-value is that of ``corrected_statistic``, which has the observed information."""
+        status, columns = self.linking.tests
+        corrected = columns["statistic"]
+        textbook = self.linking.textbook_statistics() if self.comparison.simple else corrected
+        return Outcome(status, columns | {"statistic": textbook, "corrected_statistic": corrected})
 
     def _logistic(self, item: int) -> Figures:
         return robust_logistic(self.takers(item), self.comparison)
