@@ -189,6 +189,20 @@ def test_ids_under_another_name_are_never_joined_row_by_row(name):
     assert read_dataset(frame, reading).rows["age"].tolist() == [3, 1, 1]
 
 
+def test_a_covariate_is_not_taken_for_an_item():
+    frame = small(q1=[0, 1], q2=[1, 1], female=[0, 1])
+    with pytest.raises(InputError, match=r"'female'.*--items"):
+        read_dataset(frame, {})
+    assert read_dataset(frame, {}, columns=["female"]).items == ("q1", "q2")
+    assert read_dataset(frame, {"items": "*"}).items == ("q1", "q2", "female")
+
+
+@pytest.mark.parametrize("n", [20, 2000])
+def test_ids_among_the_items_are_named(n):
+    with pytest.raises(InputError, match=r"'id'(, which may not be an item| has the most)"):
+        read_dataset(small(id=range(n), q=0), {})
+
+
 def test_a_zero_beside_numbered_options_is_an_unknown_code():
     with pytest.raises(InputError, match="0 in 'q1'"):
         scores(small(q1=[0, 1, 2, 3]), key="2")

@@ -62,7 +62,10 @@ def collect_wide(source: Source, items: list[str], others: list[str]) -> Answers
     codes = _Vocabulary("distinct answer codes", np.int16)
     parts, rows, n_rows, n_answers = [], [], 0, 0
     for block in source.blocks:
-        parts.append(_filled_cells(block[items], codes))
+        try:
+            parts.append(_filled_cells(block[items], codes))
+        except InputError as error:
+            raise InputError(f"{error} {block[items].nunique().idxmax()!r} has the most.") from None
         rows.append(block[others].copy())
         n_rows, n_answers = n_rows + len(block), n_answers + parts[-1].nnz
         _check_size(n_rows, len(others), n_answers)

@@ -1,6 +1,7 @@
 """One checked record of who answered what and when, from any wide or long table."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
@@ -191,6 +192,8 @@ def _collect(
     item, response = reading.get("item_column"), reading.get("response_column")
     if not item and not response:
         items = _pick_items(spec, source.columns, [*keys, *used], by_endings, default_items)
+        if spec is None and not default_items:
+            _refuse_odd_ones(items)
         chosen = set(items)
         return collect_wide(source, items, [name for name in kept if name not in chosen])
     if not (item and response and reading.get("person")):
@@ -227,6 +230,16 @@ def _pick_items(
         raise InputError(f"No {what} is an item: there are {listing(names)}.{sought}")
     check_limit("items", len({stem[name] for name in items}))
     return items
+
+
+def _refuse_odd_ones(items: list[str]) -> None:
+    """Among numbered items, a word is likely a covariate, which 0 and 1 would not give away."""
+    words = [name for name in items if re.fullmatch(r"(?:[^\W\d]|[ .-])+", name)]
+    if 0 < len(words) <= len(items) / 3:
+        raise InputError(
+            f"The columns {listing(words)} are not named like the numbered ones, and may not be "
+            "items. Name the items with --items, as in FIRST:LAST, or '*' for every column."
+        )
 
 
 def _number_people(rows: pd.DataFrame, person: str | None) -> Integers:

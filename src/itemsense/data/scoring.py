@@ -154,9 +154,14 @@ def _unknown_codes(
     answers: Answers, at: Integers, polytomous: bool, labels: ValueLabels
 ) -> InputError:
     found = pd.DataFrame({"item": answers.cells.indices[at], "code": answers.cells.data[at]})
-    lines = []
-    for code, items in found.drop_duplicates().groupby("code")["item"]:
-        text, names = answers.codes[int(str(code))], [answers.items[i] for i in sorted(items)]
+    found, lines = found.drop_duplicates(), []
+    crowded = found.groupby("item")["code"].transform("size") > _MOST_CODES_SHOWN
+    for item, codes in found[crowded].groupby("item")["code"]:
+        some = listing((answers.codes[code] for code in codes), 2)
+        lines.append(f"  {some} in {answers.items[int(str(item))]!r}, which may not be an item")
+    for code, items in found[~crowded].groupby("code")["item"]:
+        text = answers.codes[int(str(code))].removesuffix(".0")
+        names = [answers.items[i] for i in sorted(items)]
         meaning = {as_label(value): label for value, label in labels.get(names[0], {}).items()}
         shown = f"{text} ({meaning[text]})" if meaning.get(text) else text
         lines.append(f"  {shown} in {listing(names, 3)}")
