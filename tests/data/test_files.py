@@ -158,6 +158,9 @@ def test_a_file_for_each_time_point(tmp_path):
     dataset = read_dataset(files, {"person": "id"}, time="file", times="pre,post")
     assert (dataset.person.tolist(), dataset.time.tolist()) == ([0, 1, 0], [0, 0, 1])
     np.testing.assert_array_equal(dataset.responses.to_matrix()[2], [np.nan, 0, 1])
+    files[1].write_text("id,Q1\n10,0\n")
+    with pytest.raises(InputError, match="'q1' and another has 'Q1'"):
+        read_table(files)
 
 
 def test_spss_missing_codes_and_value_labels(tmp_path):

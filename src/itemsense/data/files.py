@@ -122,7 +122,8 @@ def _open_parquet(path: Path) -> Source:
     from pyarrow.parquet import ParquetFile
 
     file = ParquetFile(path, pre_buffer=False, buffer_size=1 << 14)
-    columns = column_names(file.schema_arrow.names)
+    names = file.schema_arrow.names
+    columns = column_names(ROW_NAMES if name == "__index_level_0__" else name for name in names)
     batches = file.iter_batches(_BLOCK_CELLS // len(columns), use_threads=False)
     blocks = (batch.to_pandas(ignore_metadata=True).set_axis(columns, axis=1) for batch in batches)
     return Source(columns, _rows_of(path, blocks), (path,))
@@ -150,15 +151,34 @@ def _stacked(sources: list[Source]) -> Source:
         raise InputError("The same file is given twice.")
     # Text is typed after stacking, so that an id is read in one way in all the files.
     all_text = all(source.all_text for source in sources)
-    frames = [pd.concat(source.blocks) if all_text else source.whole() for source in sources]
-    if not any(FILE_COLUMN in source.columns for source in sources):
-        frames = [f.assign(**{FILE_COLUMN: name}) for f, name in zip(frames, names, strict=True)]
-    frame = pd.concat(frames, ignore_index=True)
-    if FILE_COLUMN in frame:
-        frame = frame[[FILE_COLUMN, *frame.columns.drop(FILE_COLUMN)]]
+    columns = _all_columns(sources)
+
+    def blocks() -> Iterator[pd.DataFrame]:
+        for source, name in zip(sources, names, strict=True):
+            for block in source.blocks if all_text else [source.whole()]:
+                yield block if FILE_COLUMN in block else block.assign(**{FILE_COLUMN: name})
+
+    stacked: Iterable[pd.DataFrame]
+    if all_text:
+        stacked = (block.reindex(columns=columns).astype("str") for block in blocks())
+    else:
+        stacked = [pd.concat(blocks(), ignore_index=True).reindex(columns=columns)]
     labels = {name: known for source in sources for name, known in source.value_labels.items()}
     decimal_comma = any(source.decimal_comma for source in sources)
-    return Source(list(frame.columns), [frame], paths, all_text, decimal_comma, labels)
+    return Source(columns, stacked, paths, all_text, decimal_comma, labels)
+
+
+def _all_columns(sources: list[Source]) -> list[str]:
+    """The columns of all the files. Q1 in one and q1 in another would be two items in silence."""
+    columns = list(dict.fromkeys([FILE_COLUMN, *(n for source in sources for n in source.columns)]))
+    first: dict[str, str] = {}
+    for name in columns[1:]:
+        twin = first.setdefault(name.casefold(), name)
+        if twin != name and not any({twin, name} <= set(source.columns) for source in sources):
+            raise InputError(
+                f"One file has the column {twin!r} and another has {name!r}. Spell it in one way."
+            )
+    return columns
 
 
 def _rows_of(path: Path, blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
