@@ -32,7 +32,7 @@ def load(folder: File) -> Result:
     >>> load("scored").scores["id"].tolist()
     ['007']
     """
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     if not (folder / RUN_FILE).is_file():
         raise InputError(f"{folder} is not a saved result: it has no {RUN_FILE}.")
     try:

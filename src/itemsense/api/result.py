@@ -78,23 +78,26 @@ class Result(Record):
         """Write one self-contained HTML page, which holds no person's data."""
         from itemsense.report.page import render
 
-        with atomic(refuse_existing(Path(path), overwrite)) as draft:
+        path = refuse_existing(Path(path).expanduser(), overwrite)
+        with atomic(path) as draft:
             draft.write_text(render(self), encoding="utf-8")
-        return Path(path)
+        return path
 
     def to_excel(self, path: File, *, overwrite: bool = False) -> Path:
         """Write a workbook with a sheet for each table. Text never becomes a formula."""
         from itemsense.api.workbook import write_workbook
 
-        with atomic(refuse_existing(Path(path), overwrite)) as draft:
+        path = refuse_existing(Path(path).expanduser(), overwrite)
+        with atomic(path) as draft:
             write_workbook(self, draft)
-        return Path(path)
+        return path
 
     def save(self, folder: File, *, overwrite: bool = False) -> Path:
         """Write the tables as CSV, the arrays as .npz and the rest as run.json, for ``load``."""
-        with saving.staged(Path(folder), self.kind, overwrite) as draft:
+        folder = Path(folder).expanduser()
+        with saving.staged(folder, self.kind, overwrite) as draft:
             saving.write_record(self, draft)
-        return Path(folder)
+        return folder
 
     def __repr__(self) -> str:
         left_out = self.source.get("left_out", {})
