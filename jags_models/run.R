@@ -17,6 +17,7 @@ run <- read_dump("settings.R")
 starts <- lapply(sprintf("start%d.R", seq_len(run$chains)), read_dump)
 
 model <- jags.model("model.bug", data, starts, n.chains = run$chains, n.adapt = 0)
+invisible(adapt(model, 0, end.adaptation = TRUE))  # as in Python, where tuning could not be saved
 if (run$warmup > 0) update(model, run$warmup)
 nodes <- c("coefficient", "item_covariance", "class_covariance", "student_covariance", "loading")
 nodes <- intersect(nodes, variable.names(model))

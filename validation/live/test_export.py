@@ -37,7 +37,7 @@ def test_r_repeats_the_measures_of_the_jags_engine(tmp_path, times, options):
         time="time" if times > 1 else None,
         engine="jags",
         chains=2,
-        warmup=20,
+        warmup=60,  # JAGS would start tuning at 50
         draws=30,
         thin=2,
         seed=5,

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.engine_distance import distances, quantities
+from itemsense import InputError, fit_sensitivity, load
 from itemsense.sensitivity.draws import logits, pick
 from itemsense.sensitivity.jags.engine import JagsEngine
 from itemsense.sensitivity.model import Identification, Model, Priors
@@ -79,15 +80,23 @@ def test_the_comparison_notices_another_prior():
     assert largest_distance(jags, native) > 4.5
 
 
-@pytest.mark.parametrize("kind", ["paper", "loadings"])
-def test_chains_differ_and_go_on_from_their_state(kind):
-    model = Model(small_design(), kind)
-    with closing(JagsEngine(model, 2, 1, None)) as engine:
-        engine.warm_up(5)
-        state = engine.state()
-        unbroken, _ = engine.advance(10, 2)
-    with closing(JagsEngine(model, 2, 1, state)) as engine:
-        resumed, _ = engine.advance(10, 2)
-    assert all(values.dtype == float for values in state.values())
-    np.testing.assert_allclose(resumed.item_covariance, unbroken.item_covariance, atol=1e-9)
-    assert not np.allclose(*unbroken.item_mean)
+@pytest.mark.parametrize("model", ["paper", "loadings"])
+def test_a_saved_and_extended_fit_equals_an_unbroken_one(model, tmp_path):
+    data = simulate_sensitivity(item_sets(a=2, c=1), students=30, classes=5, seed=1).data
+    options = {"person": "student", "cluster": "class", "time": "time", "model": model, "seed": 1}
+    options |= {"identification": "relative"} if model == "paper" else {}
+    # Long enough for JAGS to tune its samplers, if it were let.
+    options |= {"engine": "jags", "chains": 2, "warmup": 100, "thin": 1}
+    fit_sensitivity(data, draws=50, **options).save(tmp_path)
+    extended, unbroken = load(tmp_path).extend(50), fit_sensitivity(data, draws=100, **options)
+    columns = ["mean", "lower", "upper", "bf01"]
+    np.testing.assert_allclose(extended.measures[columns], unbroken.measures[columns], rtol=1e-6)
+    assert extended.measures["bf01"].notna().any()
+    means = next(values for name, values in extended.arrays.items() if name.endswith("item_mean"))
+    assert not np.allclose(*means)
+
+
+def test_data_too_large_for_jags_are_refused_before_it_starts(monkeypatch):
+    monkeypatch.setenv("ITEMSENSE_MEMORY_GB", "0.005")
+    with pytest.raises(InputError, match="4 JAGS chains"):
+        JagsEngine(Model(small_design(), "paper"), 4, 1)

@@ -71,7 +71,7 @@ def test_a_chain_that_dies_is_reported():
     chains = Chains(MEANS, seeded([{}], 1))
     [chain] = set(psutil.Process().children()) - others
     chain.kill()
-    with pytest.raises(RuntimeError, match="died in chain 1"):
+    with pytest.raises(ChildProcessError, match="died in chain 1"):
         chains.update(1)
 
 

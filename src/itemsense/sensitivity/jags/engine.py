@@ -2,26 +2,32 @@
 
 import numpy as np
 
+from itemsense.data.limits import check_memory
 from itemsense.sensitivity.draws import SNAPSHOT_EVERY, Draws, Latents
 from itemsense.sensitivity.engine import EngineState
 from itemsense.sensitivity.jags.lmlirt import dispersed_starts, jags_model
 from itemsense.sensitivity.jags.runner import GENERATOR, Chains, Values
 from itemsense.sensitivity.model import Model
 
+_BYTES_AN_ANSWER = 5000  # of JAGS's graph, in each chain
+
 
 class JagsEngine:
     """Seeded JAGS chains on one model, each in a process of its own.
 
-    None of the samplers that JAGS picks for these models needs tuning, so a chain's unknowns and
-    its generator are all its state.
+    JAGS cannot save a sampler's tuning, so there is none: a chain's unknowns and its generator are
+    all its state. Only the widths of slice samplers would be tuned, and any width is valid.
     """
 
     def __init__(
         self, model: Model, chains: int, seed: int, state: EngineState | None = None
     ) -> None:
         self._model = model
+        answers = len(model.design.responses.score)
+        check_memory(chains * answers * _BYTES_AN_ANSWER, f"{chains} JAGS chains on these data")
         starts = dispersed_starts(model, chains, seed) if state is None else _starts(state, chains)
         self._chains = Chains(jags_model(model), starts)
+        self._chains.adapt(0)
 
     def warm_up(self, iterations: int) -> None:
         """Run every chain and keep nothing."""

@@ -181,7 +181,7 @@ class _Process:
             status = self._process.wait()
             self._log.seek(0)
             output = self._log.read().decode(errors="replace").strip()
-            raise RuntimeError(
+            raise ChildProcessError(
                 f"JAGS died in chain {self._number}, with exit status {status}. {output}"
             ) from None
         kind, content = message
