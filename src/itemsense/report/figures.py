@@ -1,23 +1,26 @@
 """A result's figures, by name."""
 
-from collections.abc import Callable
+import inspect
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from itemsense.data.names import require_name
+from itemsense.data.names import listing, require_name
 from itemsense.errors import InputError
+from itemsense.report.drawing import to_figure
+from itemsense.report.kinds import recipes
 from itemsense.report.record import Record
-
-# For each kind of result, its figures; the first is the default.
-FIGURES: dict[str, dict[str, Callable[..., Figure]]] = {}
 
 
 def draw(record: Record, figure: str | None = None, **options: Any) -> Figure:
-    """Draw one of a result's figures."""
-    if record.kind not in FIGURES:
-        raise InputError(f"A {record.kind} result has no figures.")
-    names = list(FIGURES[record.kind])
-    return FIGURES[record.kind][require_name(figure or names[0], names, "figure")](
-        record, **options
-    )
+    """Draw a result's main figure, or the one named."""
+    available = recipes(record)
+    if not available:
+        raise InputError(f"This {record.kind} result has no figures.")
+    name = require_name(figure or next(iter(available)), list(available), "figure")
+    chart = available[name].chart
+    _, *accepted = inspect.signature(chart).parameters
+    if unknown := sorted(options.keys() - accepted):
+        takes = listing(accepted) or "no options"
+        raise InputError(f"The figure {name!r} takes {takes}, and not {listing(unknown)}.")
+    return to_figure(chart(record, **options))

@@ -1,17 +1,103 @@
-"""A result as one self-contained HTML page."""
+"""A result as one self-contained HTML page, and as a few lines in a notebook."""
 
-from jinja2 import Template
+import base64
+import hashlib
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Any
 
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from itemsense.report.blocks import Heading, Section
+from itemsense.report.kinds import kind_of, recipes
 from itemsense.report.record import Record
+from itemsense.report.svg import to_svg
+from itemsense.report.words import FEWEST_SHOWN, counted, names, shorten
 
-_PAGE = """<!doctype html><meta charset="utf-8"><title>itemsense {{ record.kind }}</title>
-<h1>itemsense {{ record.kind }}</h1>
-{% for note in record.notes %}<p>{{ note }}</p>{% endfor %}
-{% for part in (record.facts, record.settings, record.versions) %}<dl>
-{% for name, value in part.items() %}<dt>{{ name }}<dd>{{ value }}{% endfor %}
-</dl>{% endfor %}"""
+_PRIVACY = (
+    "This page holds no person's answers, scores or id, and withholds the figures of groups of "
+    f"fewer than {FEWEST_SHOWN} people. The result's tables, saved as CSV files, have every column "
+    "and every decimal."
+)
+_LONGEST_SETTING = 300
 
 
 def render(record: Record) -> str:
-    """The page's HTML."""
-    return str(Template(_PAGE, autoescape=True).render(record=record))
+    """The page's HTML. It loads nothing, and may run no script but its own."""
+    page = kind_of(record).page(record)
+    script = (files("itemsense.report") / "templates" / "page.js").read_text(encoding="utf-8")
+    sections = [section for section in page.sections if section.blocks]
+    return (
+        _templates()
+        .get_template("page.html")
+        .render(
+            record=record,
+            page=page,
+            source=_source(record),
+            notes=_notes(record),
+            sections=[*sections, Section("Method and settings", [*page.method, _PRIVACY])],
+            particulars={
+                "Settings": [*_entries(record.settings)],
+                "Input": [*_entries(record.source)],
+                "Versions": [*_entries(record.versions)],
+            },
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def preview(record: Record) -> str:
+    """The findings and the main figure, as HTML that leaves the rest of a notebook alone."""
+    figures = recipes(record)
+    return (
+        _templates()
+        .get_template("preview.html")
+        .render(
+            record=record,
+            page=kind_of(record).page(record),
+            source=_source(record),
+            notes=_notes(record),
+            figures=figures,
+            chart=next((recipe.chart(record) for recipe in figures.values()), None),
+        )
+    )
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("itemsense.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    templates.filters["svg"] = to_svg
+    templates.tests["heading"] = lambda block: isinstance(block, Heading)
+    return templates
+
+
+def _source(record: Record) -> Markup:
+    source = record.source
+    parts: list[str] = [names(source["files"], 3)] if source.get("files") else []
+    sizes = {"people": "person", "items": "item", "answers": "answer"}
+    parts += [counted(source[many], one, many) for many, one in sizes.items() if many in source]
+    return Markup(" · ").join(parts)
+
+
+def _notes(record: Record) -> list[str]:
+    left_out = record.source.get("left_out", {})
+    counts = "; ".join(f"{counted(n, 'row')} with {why}" for why, n in left_out.items())
+    return [*record.notes, *[f"Left out: {counts}."] * bool(counts)]
+
+
+def _entries(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """What is set, with the parts of a short mapping under names of their own."""
+    for name, value in values.items():
+        if isinstance(value, Mapping) and len(value) <= 12:
+            yield from _entries(value, f"{prefix}{name}: ")
+        elif value is not None and value != []:
+            text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+            yield shorten(prefix + name, 60), shorten(text, _LONGEST_SETTING)

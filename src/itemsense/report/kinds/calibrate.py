@@ -1,0 +1,132 @@
+"""The report of a calibration."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from itemsense.data.names import select_names
+from itemsense.data.reading import Names
+from itemsense.report.blocks import Column, Page, Picture, Section, Table, withheld
+from itemsense.report.chart import Axis, Chart, Line, Plot, rule
+from itemsense.report.kinds import Recipe
+from itemsense.report.palette import BLUE, SERIES, Style
+from itemsense.report.plots import remoteness, scatter_plot
+from itemsense.report.record import Record
+from itemsense.report.words import FEWEST_SHOWN, counted, joined, named, number, say, shorten, whole
+
+_TITLES = {"a": "Slope", "b": "Difficulty", "c": "Lower asymptote", "d": "Upper asymptote"}
+_MOST_CURVES = 200
+
+
+def items_chart(record: Record) -> Chart:
+    """Each item's slope against its difficulty, which for thresholds is their mean."""
+    bank = record.tables["bank"]
+    rows = pd.DataFrame({"name": bank["item"], "x": _difficulty(bank), "y": bank["a"], "kind": ""})
+    rows["weight"] = remoteness(rows)
+    x, y = Axis("← easier · Difficulty · harder →"), Axis("Slope (discrimination)")
+    return Chart([scatter_plot(rows, {"": Style(BLUE)}, x, y, "", [rule(y=0)], (790, 300))], 300)
+
+
+def curves_chart(record: Record, items: Names | None = None) -> Chart:
+    """The items' expected scores, and the information that they give together."""
+    every, ability = record.tables["bank"]["item"], record.arrays["ability"]
+    chosen = every.isin(every if items is None else select_names(items, list(every), "item"))
+    expected, information = (record.arrays[name][chosen] for name in ("expected", "information"))
+    if len(expected) <= len(SERIES):
+        series = zip(expected, SERIES, every[chosen], strict=False)
+        lines = [Line(ability, curve, style, shorten(name)) for curve, style, name in series]
+    else:
+        drawn = expected[:: -(-len(expected) // _MOST_CURVES)]
+        x, y = np.append(ability, np.nan), np.pad(drawn, ((0, 0), (0, 1)))
+        lines = [Line(np.tile(x, len(y)), y.ravel(), Style(BLUE), width=0.9, opacity=0.5)]
+    title = "Item curves" + f" (1 in {-(-len(expected) // _MOST_CURVES)})" * (
+        len(expected) > _MOST_CURVES
+    )
+    total = [Line(ability, np.nansum(information, axis=0), Style(BLUE)), rule(y=0)]
+    return Chart(
+        [
+            Plot(lines, Axis("Ability"), Axis("Expected score"), title),
+            Plot(total, Axis("Ability"), Axis("Information"), "Information of all these items"),
+        ]
+    )
+
+
+FIGURES = {"items": Recipe("bank", items_chart), "curves": Recipe("ability", curves_chart)}
+
+
+def page(record: Record) -> Page:
+    bank = withheld(record.tables["bank"], "n", ["mean_score"])
+    columns = [Column("item", "Item"), Column("model", "Model")]
+    for name in (name for name in bank.columns if re.fullmatch(r"[abcd]|b\d+", name)):
+        title = _TITLES.get(name, f"Threshold {name[1:]}")
+        columns += [Column(name, title, number), Column(f"{name}_se", "SE", number)]
+    columns += [Column("n", "Answers", whole), Column("mean_score", "Mean score", number)]
+    bank = bank.assign(status=bank["status"].mask(bank["status"] == "ok"))
+    caption = "An item with a steeper slope tells abler from less able people more sharply."
+    pictures = [Picture(items_chart(record), caption)]
+    if "ability" in record.arrays:
+        caption = (
+            "Where information is high, ability is measured precisely by one who takes every item."
+        )
+        pictures.append(Picture(curves_chart(record), caption))
+    items = Table.of(bank, [*columns, Column("status", "Not calibrated")], most=len(bank))
+    sections = [Section("The items", [*pictures, items]), Section("The people", [_groups(record)])]
+    method = (
+        "Item parameters were estimated by marginal maximum likelihood, with normally "
+        "distributed abilities in each group. The reference group fixes the scale. The "
+        f"log-likelihood is {number(record.facts['log_likelihood'], 3)}, with "
+        f"{counted(record.facts['n_parameters'], 'parameter')}."
+    )
+    return Page("How do the items measure?", [*_findings(record)], sections, [method])
+
+
+def _groups(record: Record) -> Table:
+    titles = {"mean": "Mean ability", "mean_se": "SE", "sd": "SD", "sd_se": "SE"}
+    columns = [Column("group", "Group"), Column("n", "People", whole)]
+    columns += [Column(name, title, number) for name, title in titles.items()]
+    return Table.of(withheld(record.tables["groups"], "n", list(titles)), columns)
+
+
+def _findings(record: Record) -> Iterator[str]:
+    bank, groups = record.tables["bank"], record.tables["groups"]
+    fitted = bank[bank["status"] == "ok"].set_index("item")
+    counts = fitted["model"].value_counts()
+    models = (
+        joined(f"{n:,} as {model}" for model, n in counts.items())
+        if len(counts) > 1
+        else "".join(counts.index)
+    )
+    yield say(
+        "<b>{} of {} were calibrated</b> ({}) on {}.",
+        whole(len(fitted)),
+        counted(len(bank), "item"),
+        models,
+        counted(groups["n"].sum(), "person", "people"),
+    )
+    for values, sentence in (
+        (
+            _difficulty(fitted),
+            "The easiest item is {} (difficulty {}), and the hardest is {} ({}).",
+        ),
+        (fitted["a"], "The item that discriminates least is {} (slope {}), and most {} ({})."),
+    ):
+        if values.nunique() > 1:
+            yield say(sentence, *_ends(values))
+    means = groups[groups["n"] >= FEWEST_SHOWN].set_index("group")["mean"]
+    if len(means) > 1:
+        yield say("Mean ability is lowest for {} ({}), and highest for {} ({}).", *_ends(means))
+
+
+def _ends(values: pd.Series) -> tuple[str, ...]:
+    return (
+        named(values.idxmin()),
+        number(values.min()),
+        named(values.idxmax()),
+        number(values.max()),
+    )
+
+
+def _difficulty(bank: pd.DataFrame) -> pd.Series:
+    return bank.filter(regex=r"^b\d*$").mean(axis=1)

@@ -1,0 +1,18 @@
+"""The report of a DIF review, written for a bias committee."""
+
+from itemsense.report.kinds import Recipe
+from itemsense.report.kinds.dif import charts, item
+from itemsense.report.kinds.dif.sections import page
+from itemsense.report.panel import panel_of
+
+__all__ = ["FIGURES", "page"]
+
+FIGURES = {
+    "effects": Recipe("effects", charts.effects_chart),
+    "item": Recipe("curves", item.item_chart),
+    "curves": Recipe("curves", item.curves_chart),
+    "process": Recipe("processes", item.process_chart),
+    "impact": Recipe("groups", charts.impact_chart),
+    "drift": Recipe("drift", charts.drift_chart),
+    "panel": Recipe("modules", panel_of),
+}

@@ -1,0 +1,92 @@
+"""The part of a DIF result that concerns one covariate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import pandas as pd
+
+from itemsense.data.names import as_label, require_name
+from itemsense.report.record import Record
+
+Row = dict[Any, Any]
+
+
+@dataclass(frozen=True)
+class Review:
+    record: Record
+    about: Row  # its row of the ``covariates`` table
+
+    @classmethod
+    def each(cls, record: Record) -> Iterator[Self]:
+        rows = record.tables["covariates"].to_dict("records") if "tests" in record.tables else []
+        return (cls(record, row) for row in rows)
+
+    @classmethod
+    def by(cls, record: Record, covariate: str | None) -> Self:
+        """The review of the covariate named, or of the first."""
+        reviews = {review.name: review for review in cls.each(record)}
+        name = next(iter(reviews)) if covariate is None else as_label(covariate)
+        return reviews[require_name(name, list(reviews), "covariate")]
+
+    @property
+    def name(self) -> str:
+        return str(self.about["covariate"])
+
+    @property
+    def ordered(self) -> bool:
+        return bool(self.about["kind"] != "categorical")
+
+    def table(self, name: str) -> pd.DataFrame:
+        frame = self.record.tables[name]
+        return frame[frame["covariate"] == self.name]
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """The flagged items, the largest differences first; then the others in their order."""
+        findings = self.table("findings")
+        flagged = findings["flag"].fillna(False).astype(bool)
+        gravity = findings["ets_class"].map({"B": 1, "C": 2}).fillna(0).astype(float)
+        keys = {"flagged": flagged, "gravity": gravity * flagged}
+        keys["size"] = findings["unsigned"].fillna(0) * flagged
+        return findings.assign(**keys).sort_values(list(keys), ascending=False, kind="stable")
+
+    @cached_property
+    def flagged(self) -> pd.DataFrame:
+        return self.findings[self.findings["flagged"]]
+
+    @cached_property
+    def groups(self) -> list[str]:
+        return list(self.table("groups")["group"])
+
+    def group(self, label: str) -> str:
+        """A group as a reader knows it: "1" or "up to 40" needs the covariate's name."""
+        return f"{self.name} {label}" if self.ordered or not label[:1].isalpha() else label
+
+    def rows(self, table: str, item: str) -> list[Row]:
+        """An item's rows of a table, without searching the table for each item."""
+        columns, places = self._indexed(table)
+        at = places.get(item, [])
+        values = zip(*(column[at].tolist() for column in columns.values()), strict=True)
+        return [dict(zip(columns, row, strict=True)) for row in values]
+
+    def highest_score(self, item: str) -> int:
+        steps = [
+            name
+            for row in self.rows("parameters", item)[:1]
+            for name, value in row.items()
+            if name[0] == "b" and name[1:].isdigit() and pd.notna(value)
+        ]
+        return max(len(steps), 1)
+
+    def _indexed(self, table: str) -> tuple[dict[Any, Any], dict[Any, Any]]:
+        if table not in self._indexes:
+            frame = self.table(table)
+            columns = {name: values.to_numpy() for name, values in frame.items()}
+            self._indexes[table] = columns, frame.groupby("item", sort=False).indices
+        return self._indexes[table]
+
+    @cached_property
+    def _indexes(self) -> dict[str, tuple[dict[Any, Any], dict[Any, Any]]]:
+        return {}

@@ -1,0 +1,162 @@
+"""The report of a paper's replication: its captioned tables, and the figures that they allow."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from itemsense.report.blocks import Block, Heading, Page, Picture, Section, Table
+from itemsense.report.chart import Axis, Chart, Line, Mark, Plot, Points, rule, span
+from itemsense.report.kinds import Recipe, recipes
+from itemsense.report.palette import BLUE, GREEN, INK, RED, Style
+from itemsense.report.panel import panel_of
+from itemsense.report.plots import diagonal, scatter_plot
+from itemsense.report.record import Record
+from itemsense.report.words import number, percent, say, shorten
+
+_LEVEL = 0.05
+_MOST_ROWS = 2000
+_PROCEDURES = {
+    "printed": ("printed in the paper", Style(INK, "D", hollow=True)),
+    "published": ("the paper's procedure", Style(RED, "s")),
+    "as_in_r": ("as in R", Style(GREEN, "^")),
+    "default": ("the default procedure", Style(BLUE)),
+}
+_MODELS = {
+    "paper": ("the paper's model", Style(RED, "s")),
+    "loadings": ("the default model", Style(BLUE)),
+}
+
+
+def false_positives_chart(record: Record) -> Chart:
+    """Each method's false-positive rate under each procedure: a plot for each condition."""
+    overview = record.tables["overview"]
+    procedures = [name for name in _PROCEDURES if name in overview and overview[name].notna().any()]
+    x = Axis("False positives", span([0, _LEVEL, *overview[procedures].max()]), percent=True)
+    methods, plots = pd.Index(overview["method"].unique()), []
+    for condition, rows in overview.groupby("condition", sort=False):
+        marks: list[Mark] = [
+            rule(y=np.arange(1, len(methods)) - 0.5, dash=":"),
+            rule(x=_LEVEL, dash="--"),
+        ]
+        for at, name in enumerate(procedures):
+            label, style = _PROCEDURES[name]
+            y = methods.get_indexer(pd.Index(rows["method"])) + 0.17 * (
+                at - (len(procedures) - 1) / 2
+            )
+            marks.append(Points(rows[name], y, style, label))
+        y_axis = Axis(
+            "", (len(methods) - 0.5, -0.5), range(len(methods)), list(methods), grid=False
+        )
+        plots.append(Plot(marks, x, y_axis, shorten(condition, 44)))
+    return Chart(plots, 34 * len(methods))
+
+
+def item_sets_chart(record: Record) -> Chart:
+    """Figure 2 of Naumann, Hartig and Hochweber (2017), with the truth and both models."""
+    table, plots = record.tables["figure_2"], []
+    limits = 0.0, 1.05 * table[["upper", "realised"]].to_numpy().max()
+    for (panel, measure), rows in table.groupby(["panel", "measure"], sort=False):
+        truth = rows.drop_duplicates("item")
+        at = np.arange(len(truth))
+        level = truth["realised"], truth["realised"], Style(INK), "truth in these classes"
+        marks: list[Mark] = [Line.segments(at - 0.45, at + 0.45, *level, width=1.6)]
+        for offset, (model, (label, style)) in zip((-0.18, 0.18), _MODELS.items(), strict=True):
+            own = rows[rows["model"] == model].set_index("item").reindex(truth["item"])
+            x = at + offset
+            marks.append(Line.segments(x, x, own["lower"], own["upper"], style, width=0.9))
+            marks.append(Points(x, own["median"], style, label, size=5.5))
+        items = Axis(
+            "",
+            (-0.7, len(at) - 0.3),
+            list(at),
+            [*map(shorten, truth["item"])],
+            upright=True,
+            grid=False,
+        )
+        title = f"{panel}: {str(measure).split('_')[0]}"
+        plots.append(Plot(marks, items, Axis("Variance of change", limits), title))
+    return Chart(plots, 160)
+
+
+def printed_chart(record: Record) -> Chart:
+    """The estimates from the simulated DESI data, against those that the paper prints."""
+    plots = []
+    for table, reference in (("table_2", "Absolute"), ("table_3", "Relative")):
+        rows = record.tables[table]
+        labels = rows["model"].map({model: label for model, (label, _) in _MODELS.items()})
+        rows = rows.assign(name=rows["item"], kind=labels, weight=np.nan)
+        for facet in ("global", "differential"):
+            rows = rows.assign(x=rows[f"{facet}_printed"], y=rows[f"{facet}_map"])
+            limits, line = diagonal(rows["x"], rows["y"])
+            x, y = Axis("Printed", limits), Axis("Estimated", limits)
+            plots.append(
+                scatter_plot(rows, dict(_MODELS.values()), x, y, f"{reference} {facet}", [line])
+            )
+    return Chart(plots, 250)
+
+
+_CAPTIONS = {
+    "panel": "The panel: its modules by stage, the hardest on top, and the flows of people.",
+    "false_positives": "How often items without DIF are significant. The line is the level.",
+    "figure_2": "Figure 2. Each item's differential sensitivity, with its 95% interval.",
+    "printed": "Each item's estimate from the simulated data, against the paper's.",
+}
+FIGURES = {
+    "panel": Recipe("modules", panel_of),
+    "false_positives": Recipe("overview", false_positives_chart),
+    "figure_2": Recipe("figure_2", item_sets_chart),
+    "printed": Recipe("table_2", printed_chart, "global_printed"),
+}
+
+
+def page(record: Record) -> Page:
+    pictures = [
+        Picture(one.chart(record), _CAPTIONS[name]) for name, one in recipes(record).items()
+    ]
+    sections = [Section("Figures", pictures), Section("Tables", [*_tables(record)])]
+    method = "The data were simulated with known truth, and analysed with the settings below."
+    findings = [*record.facts.get("findings", ())] or [*_findings(record)]
+    return Page(record.facts["title"], findings, sections, [method])
+
+
+def _tables(record: Record) -> Iterator[Block]:
+    for name, caption in record.facts["captions"].items():
+        yield Heading(caption)
+        yield Table.of(record.tables[name], most=_MOST_ROWS)
+
+
+def _findings(record: Record) -> Iterator[str]:
+    if "overview" in record.tables:
+        overview = record.tables["overview"]
+        for name in ("published", "default"):
+            if name in overview and overview[name].notna().any():
+                worst = overview.loc[overview[name].idxmax()]
+                yield say(
+                    "<b>Under {}, {} to {} of the items without DIF are significant</b>, where {} "
+                    "is intended. The highest rate is that of {}, in the condition “{}”.",
+                    _PROCEDURES[name][0],
+                    percent(overview[name].min()),
+                    percent(overview[name].max()),
+                    percent(_LEVEL),
+                    worst["method"],
+                    worst["condition"],
+                )
+    if "recovery" in record.tables:
+        recovery = record.tables["recovery"]
+        error = (recovery["median"] - recovery["realised"]).abs()
+        for model, (label, _) in _MODELS.items():
+            worst = recovery.loc[error[recovery["model"] == model].idxmax()]
+            where = (
+                f", for the {worst['set']} items of {worst['panel']}" if "panel" in worst else ""
+            )
+            yield say(
+                "<b>On average over items, {} misses the truth by at most {}.</b> That is in {} "
+                "sensitivity{}: {} where the truth is {}.",
+                label,
+                number(abs(worst["median"] - worst["realised"])),
+                worst["measure"].replace("_", " "),
+                where,
+                number(worst["median"]),
+                number(worst["realised"]),
+            )

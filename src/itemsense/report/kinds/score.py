@@ -1,0 +1,100 @@
+"""The report of ability estimates, which shows their distribution and never a person's."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from itemsense.errors import InputError
+from itemsense.report.blocks import Column, Page, Picture, Section, Table
+from itemsense.report.chart import Axis, Boxes, Chart, Line, Plot, Points, rule
+from itemsense.report.kinds import Recipe
+from itemsense.report.palette import BLUE, PAPER, Style
+from itemsense.report.record import Record
+from itemsense.report.words import FEWEST_SHOWN, counted, interval, number, percent, say, whole
+
+_METHODS = {
+    "wle": "Warm's weighted likelihood",
+    "ml": "maximum likelihood",
+    "map": "the posterior mode",
+    "eap": "the posterior mean",
+}
+
+
+def bands(record: Record) -> pd.DataFrame:
+    """People and their mean standard error in bands of ability, less those that hold too few."""
+    scores = record.tables["scores"]
+    known = scores.loc[np.isfinite(scores["theta"]), ["theta", "se"]]
+    width = 0.25 if len(known) >= 1000 else 0.5 if len(known) >= 100 else 1.0
+    by_band = known["se"].groupby(np.floor(known["theta"] / width).rename("lower") * width)
+    table = by_band.agg(people="size", se="mean").reset_index()
+    table = table.assign(upper=table["lower"] + width, share=table["people"] / len(known))
+    return table[table["people"] >= FEWEST_SHOWN]
+
+
+def distribution_chart(record: Record) -> Chart:
+    """How many people lie in each band of ability, and how precisely they are measured."""
+    table = bands(record)
+    if table.empty:
+        raise InputError(
+            f"No band of ability holds the {FEWEST_SHOWN} people that it takes to show it."
+        )
+    bars = Boxes.between(
+        table["lower"], table["upper"], 0, table["people"], Style(BLUE), outline=PAPER
+    )
+    errors = (table["lower"] + table["upper"]) / 2, table["se"], Style(BLUE)
+    x = Axis("Ability")
+    return Chart(
+        [
+            Plot([bars], x, Axis("People", (0, 1.05 * table["people"].max())), "Distribution"),
+            Plot(
+                [rule(y=0), Line(*errors), Points(*errors)],
+                x,
+                Axis("Mean standard error"),
+                "Precision",
+            ),
+        ],
+        230,
+    )
+
+
+FIGURES = {"distribution": Recipe("scores", distribution_chart)}
+
+
+def page(record: Record) -> Page:
+    table, blocks = bands(record), []
+    if len(table):
+        hidden = record.facts["n_scored"] - table["people"].sum()
+        caption = "The smaller the standard error, the more precisely ability is measured there."
+        if hidden:
+            caption += (
+                f" Bands of fewer than {FEWEST_SHOWN} are not shown; they hold {hidden:,} in all."
+            )
+        columns = [Column("band", "Ability", str), Column("people", "People", whole)]
+        columns += [Column("share", "Share", percent), Column("se", "Mean standard error", number)]
+        table = table.assign(band=[*map(interval, table["lower"], table["upper"])])
+        blocks = [Picture(distribution_chart(record), caption), Table.of(table, columns)]
+    method = (
+        f"Abilities were estimated by {_METHODS[record.settings['method']]}, with the bank's item "
+        "parameters taken as known. Reliability is the share of the variance in ability that is "
+        "not error of measurement. Each person's estimate is in the table scores."
+    )
+    sections = [Section("Abilities", blocks)]
+    return Page(
+        "How able are the people, and how well measured?", [*_findings(record)], sections, [method]
+    )
+
+
+def _findings(record: Record) -> Iterator[str]:
+    facts, rows = record.facts, counted(len(record.tables["scores"]), "row")
+    yield say("<b>{} of {} got an estimate of ability.</b>", whole(facts["n_scored"]), rows)
+    if facts["n_scored"] >= FEWEST_SHOWN:
+        yield (
+            f"Their mean is {number(facts['mean'])}, with a standard deviation of "
+            f"{number(facts['sd'])}."
+        )
+        if facts["reliability"] is not None:
+            yield (
+                f"The reliability is {number(facts['reliability'])}, where 1 would be measurement "
+                "without error."
+            )

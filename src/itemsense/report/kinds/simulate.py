@@ -1,0 +1,147 @@
+"""The report of a simulated multistage test."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from itemsense.report.blocks import Block, Column, Page, Picture, Section, Table, withheld
+from itemsense.report.chart import Axis, Chart, Line, Mark, Plot, Points, rule
+from itemsense.report.kinds import Recipe
+from itemsense.report.palette import BLUE, NOTABLE, SERIES, Style
+from itemsense.report.panel import panel_of, panel_section
+from itemsense.report.plots import points
+from itemsense.report.record import Record
+from itemsense.report.words import (
+    FEWEST_SHOWN,
+    counted,
+    names,
+    number,
+    percent,
+    say,
+    shorten,
+    signed,
+    whole,
+)
+
+_MOST_PATHS = 25
+_PEOPLE, _SHARE = Column("people", "People", whole), Column("share", "Share", percent)
+
+
+def accuracy_chart(record: Record) -> Chart:
+    """The bias and the error of the estimates along true ability, in the largest groups."""
+    accuracy = record.tables["accuracy"]
+    accuracy = accuracy[accuracy["people"] >= FEWEST_SHOWN].assign(group=accuracy.get("group", ""))
+    groups = accuracy.groupby("group", sort=False, observed=True)
+    largest = groups["people"].sum().nlargest(len(SERIES)).index
+    plots = []
+    for column, title in (("bias", "Bias"), ("rmse", "Root mean squared error")):
+        marks: list[Mark] = [rule(y=0)]
+        for (group, own), style in zip(
+            (one for one in groups if one[0] in largest), SERIES, strict=False
+        ):
+            series = own["ability"], own[column], style, shorten(group)
+            marks += [Line(*series), Points(*series, size=6)]
+        plots.append(Plot(marks, Axis("True ability"), Axis(), title))
+    return Chart(plots, 220)
+
+
+def exposure_chart(record: Record) -> Chart:
+    """The share of people who saw each item."""
+    exposure = record.tables["exposure"]
+    kind = np.where(exposure.get("dif", False), "with planted DIF", "")
+    rows = exposure.assign(
+        name=exposure["item"],
+        x=exposure.index + 1,
+        y=exposure["share"],
+        kind=kind if kind.ndim else "",
+    )
+    marks = [rule(y=0), *points(rows, {"": Style(BLUE), "with planted DIF": NOTABLE})]
+    return Chart(
+        [Plot(marks, Axis("Item, in the order of the bank"), Axis("Seen by", percent=True))], 200
+    )
+
+
+FIGURES = {
+    "panel": Recipe("modules", panel_of),
+    "accuracy": Recipe("accuracy", accuracy_chart),
+    "exposure": Recipe("exposure", exposure_chart),
+}
+
+
+def page(record: Record) -> Page:
+    settings, accuracy = record.settings, []
+    if "accuracy" in record.tables:
+        caption = (
+            "Bias is the mean of estimate less true ability. Few people lie in the outer bands."
+        )
+        accuracy = [Picture(accuracy_chart(record), caption)]
+    paths = record.tables["paths"].query(f"people >= {FEWEST_SHOWN}")
+    columns = [
+        Column("path", "Path"),
+        _PEOPLE,
+        _SHARE,
+        Column("mean_estimate", "Mean ability", number),
+    ]
+    sections = [
+        panel_section(record),
+        Section("Accuracy", accuracy),
+        Section("Exposure", [*_exposure(record)]),
+        Section(
+            "Paths",
+            [
+                Table.of(
+                    paths,
+                    columns,
+                    f"The commonest first, down to {FEWEST_SHOWN} people.",
+                    most=_MOST_PATHS,
+                )
+            ],
+        ),
+    ]
+    answers = (
+        "Given answers were replayed"
+        if settings["replay"]
+        else "Answers were drawn from the items' models"
+    )
+    method = (
+        f"{answers}, module by module. After each module the routing rule ({settings['routing']}) "
+        f"chose the next one, and abilities were estimated by {settings['estimator'].upper()}."
+    )
+    return Page("How does the multistage test work?", [*_findings(record)], sections, [method])
+
+
+def _exposure(record: Record) -> Iterator[Block]:
+    yield Picture(
+        exposure_chart(record),
+        "An item that few people see is hard to calibrate, and to test for DIF.",
+    )
+    exposure = withheld(record.tables["exposure"], "people", ["mean_score"])
+    columns = [Column("item", "Item"), _PEOPLE, _SHARE, Column("mean_score", "Mean score", number)]
+    if "dif" in exposure:
+        for name, title in (("dif_difficulty", "DIF in difficulty"), ("dif_slope", "DIF in slope")):
+            exposure[name] = exposure[name].where(exposure["dif"])
+            columns.append(Column(name, title, signed))
+    yield Table.of(exposure, columns, most=len(exposure))
+
+
+def _findings(record: Record) -> Iterator[str]:
+    facts, exposure = record.facts, record.tables["exposure"]
+    yield say(
+        "<b>{} went through a {} panel of {}</b>, along {}.",
+        counted(facts["people"], "person", "people"),
+        facts["shape"],
+        counted(len(exposure), "item"),
+        counted(len(record.tables["paths"]), "path", "different paths"),
+    )
+    yield (
+        f"Each item was seen by {percent(exposure['share'].min())} to "
+        f"{percent(exposure['share'].max())} of them."
+    )
+    if facts.get("rmse") is not None and facts["people"] >= FEWEST_SHOWN:
+        yield (
+            f"Estimates typically miss true ability by {number(facts['rmse'])} (root mean squared "
+            f"error), with a bias of {number(facts['bias'], 3)}."
+        )
+    if "dif" in exposure and exposure["dif"].any():
+        planted = exposure["item"][exposure["dif"]]
+        yield say("DIF was planted in {}: {}.", counted(len(planted), "item"), names(planted))
