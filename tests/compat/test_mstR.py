@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from itemsense.compat import mstR
 from itemsense.errors import InputError
@@ -84,6 +85,22 @@ def test_the_printout_and_its_files(tmp_path, capsys):
     assert list(pd.read_csv(tmp_path / "test.csv")["item"]) == list(test["testItems"])
 
 
+def colours_in(figure):
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return {tuple(pixel) for pixel in np.asarray(canvas.buffer_rgba())[..., :3].reshape(-1, 3)}
+
+
+def test_the_plot_marks_the_path_in_the_colours_asked_for(tmp_path):
+    test = mstR.randomMST(0, *PANEL, genSeed=2)
+    options = {"arrow_col": "lime", "save_plot": True, "save_options": (tmp_path, "panel", "pdf")}
+    assert (0, 255, 0) in colours_in(mstR.plot_mst(test, **options))
+    assert (0, 255, 0) not in colours_in(mstR.plot_mst(test, show_path=False, **options))
+    assert (tmp_path / "panel.pdf").read_bytes().startswith(b"%PDF")
+    boxes = mstR.plot_mst(test, border_col="fuchsia").axes[0].collections
+    assert [len(one.get_paths()) for one in boxes if [1, 0, 1, 1] in one.get_ec().tolist()] == [3]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -102,6 +119,8 @@ def test_the_printout_and_its_files(tmp_path, capsys):
         (lambda: mstR.randomMST(0, *PANEL, test={"cutoff": [[1, 2, 0]]}), r"modules \[2, 3\]"),
         (lambda: mstR.randomMST(0, *PANEL, responses=[np.nan] * 24), "item 1 of module 1"),
         (lambda: mstR.randomMST(0, BANK, MODULES, PATHS + PATHS.T), "circle"),
+        (lambda: mstR.plot_mst(PATHS, module_names=["a", "b"]), "each of 4 modules"),
+        (lambda: mstR.plot_mst(PATHS, border_col="red3"), "border_col"),
     ],
 )
 def test_bad_input_is_named(call, message):

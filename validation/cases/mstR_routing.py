@@ -1,6 +1,7 @@
 """mstR's routing: the examples of its manual, and whole populations on the same answers."""
 
 from functools import partial
+from inspect import signature
 
 import numpy as np
 import pandas as pd
@@ -78,6 +79,7 @@ def single_choices(it, modules, trans, cuts, criteria, model):
         "items": second[0]["items"],
         "par": second[0]["par"],
         "by cut-off": [third(theta=theta)["module"] for theta in (-2, -1, 0, 1, 2)],
+        "by score": [third(theta=n, cutoff=SCORE_CUTS)["module"] for n in (4, 5, 6, 9)],
         "randomesque": [choice["module"] for choice in drawn],
         "best": [choice["best.module"] for choice in drawn],
     }
@@ -96,6 +98,8 @@ list(first = c(s(fixModule = 2), s(theta = 0), s(theta = -2), s(seed = 1), s(see
      second = field(second, "module"), "log info" = log(field(second, "info")),
      items = second[[1]]$items, par = second[[1]]$par,
      "by cut-off" = field(lapply(-2:2, third), "module"),
+     "by score" = sapply(c(4, 5, 6, 9), function(n) nextModule(it, modules, trans, model, 3,
+         c(1:8, 17:22), NULL, rbind(c(3, 4, 4), c(5, 6, 5), c(6, 7, 9)), n)$module),
      randomesque = field(drawn, "module"), best = field(drawn, "best.module"))"""
 
 
@@ -205,9 +209,26 @@ def native_case(name, rule, method="WL", criterion="MFI", thresholds=None, last=
     )
 
 
+def exports():
+    return {
+        "calls": [
+            f"{name}({', '.join(signature(getattr(mstR, name)).parameters)})"
+            for name in sorted(mstR.__all__)
+        ]
+    }
+
+
+EXPORTS = """
+names <- sort(getNamespaceExports("mstR"), method = "radix")
+arguments <- function(name) toString(setdiff(names(formals(name)), "..."))
+list(calls = chartr(".", "_", paste0(names, "(", sapply(names, arguments), ")")))"""
+
 STEPPED = {"method": "WL", "constantPatt": "fixed4"}
 
 CASES = [
+    case(
+        name="every export and its arguments", r=EXPORTS, python=exports, compare={"calls": "exact"}
+    ),
     *(
         case(
             name=f"MWMI and MKL, {model or '2PL'}",
@@ -229,13 +250,20 @@ CASES = [
             r=r_model(model) + SINGLE_CHOICES,
             python=partial(single_choices, model=model),
             compare=dict.fromkeys(["first", "second", "items", "by cut-off"], "exact")
-            | dict.fromkeys(["randomesque", "best"], "exact")
+            | dict.fromkeys(["by score", "randomesque", "best"], "exact")
             | dict.fromkeys(["log info", "par"], "closed_form"),
         )
         for model in (None, "PCM")
     ),
     sittings_case("most information", STEPPED | {"moduleSelect": "MFI"}),
     sittings_case("ability cut-offs", STEPPED | {"cutoff": ABILITY_CUTS}),
+    *(
+        sittings_case(
+            f"randomesque with seed {seed}",
+            STEPPED | {"cutoff": ABILITY_CUTS, "randomesque": 0.8, "random.seed": seed},
+        )
+        for seed in (1, 7)
+    ),
     sittings_case("score cut-offs", {"method": "score", "cutoff": SCORE_CUTS}, "score"),
     sittings_case(
         "the last module's score",

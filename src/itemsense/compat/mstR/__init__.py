@@ -9,6 +9,7 @@ from itemsense.compat.mstR.curves import Ii, Ji, Pi, integrate_mstR
 from itemsense.compat.mstR.display import print_mst
 from itemsense.compat.mstR.generate import genDichoMatrix, genPattern, genPolyMatrix
 from itemsense.compat.mstR.options import testListMST
+from itemsense.compat.mstR.plot import plot_mst
 from itemsense.compat.mstR.selection import MKL, MWMI, nextModule, startModule
 from itemsense.compat.mstR.sitting import randomMST
 
@@ -25,6 +26,7 @@ __all__ = [
     "genPolyMatrix",
     "integrate_mstR",
     "nextModule",
+    "plot_mst",
     "print_mst",
     "randomMST",
     "semTheta",

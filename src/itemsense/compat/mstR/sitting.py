@@ -100,7 +100,6 @@ def randomMST(
     _check(trueTheta, recorded, len(matrix), final["alpha"])
 
     stream = Stream(genSeed)
-    chance = _own_stream(test["random.seed"], stream)
     opening = None if start["seed"] is None else _own_stream(start["seed"], stream)
     start_bank = scorer.bank if start["D"] == test["D"] else as_items(matrix, model, start["D"])
     module = first_module(
@@ -119,6 +118,8 @@ def randomMST(
         stages.append((module + 1, len(items), theta, se, is_best))
         if not router.leads_to[module].any():
             break
+        # As in R, a seed of the routing's own starts afresh at every fork.
+        chance = _own_stream(test["random.seed"], stream)
         module, _, is_best = router.choose(module, Progress(given, x, theta), chance)
 
     selected, lengths, thetas, errors, best = map(np.array, zip(*stages, strict=True))
