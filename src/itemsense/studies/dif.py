@@ -28,6 +28,7 @@ from itemsense.studies.dif_summaries import (
     COLUMNS_NOTE,
     Runs,
     agreement,
+    rates_alone,
     rejection_rates,
     with_printed,
 )
@@ -101,16 +102,10 @@ def replicate_dif(
         scheduler=scheduler,
     )
     made = list(paper_tables(runs, layout))
-    first = sitting(design, n, CONDITIONS[EQUAL], replication_seed(seed, EQUAL, 1))
-    estimate = layout.routing.scoring.estimate(first.test.responses, pool.items).theta
-    figure_1 = {
-        "modules": modules_table(layout, first.test.paths, estimate),
-        "flows": flows_table(layout.panel, first.test.paths),
-    }
     size = f"Each condition has {reps:,} data set(s) of {n:,} people; the paper has 100."
     settings = {"study": "dif", "reps": reps, "n": n, "resamples": resamples, "seed": seed}
     return ReplicationResult(
-        tables={name: table for name, _, table in made} | figure_1,
+        tables={name: table for name, _, table in made} | figure_1(design, layout, n, seed),
         settings=settings | {"procedure": procedure} | recorded({"bank": pool.table}),
         facts={
             "title": "DIF in multistage tests, after Debelak et al. (2023)",
@@ -126,7 +121,7 @@ def paper_tables(runs: Runs, layout: Layout) -> Iterator[tuple[str, str, pd.Data
         dif: with_printed(rejection_rates(runs, ["condition"], dif), _printed_rates(dif))
         for dif in (False, True)
     }
-    overview = _rows(rates[False], _OVERVIEW).filter(regex="(?<!_se)$")
+    overview = rates_alone(_rows(rates[False], _OVERVIEW))
     yield "overview", "False-positive rates at .05", overview
     yield "no_dif", "False-positive rates without DIF", _rows(rates[False], [EQUAL, UNEQUAL])
     for number, (dif, count) in _RATE_TABLES.items():
@@ -139,6 +134,16 @@ def paper_tables(runs: Runs, layout: Layout) -> Iterator[tuple[str, str, pd.Data
         yield f"table_{number}", caption, _rows(pairs, [condition]).drop(columns="condition")
     caption = "False-positive rates in each module, without DIF and with unequal means"
     yield "no_dif_by_module", caption, _by_module(runs, layout)
+
+
+def figure_1(design: Design, layout: Layout, n: int, seed: int) -> dict[str, pd.DataFrame]:
+    """The people in each module and on each step, in the first data set without DIF."""
+    responses, paths = sitting(design, n, CONDITIONS[EQUAL], replication_seed(seed, EQUAL, 1)).test
+    estimate = layout.routing.scoring.estimate(responses, design.bank).theta
+    return {
+        "modules": modules_table(layout, paths, estimate),
+        "flows": flows_table(layout.panel, paths),
+    }
 
 
 def _checked_layout(bank: Bank) -> Layout:

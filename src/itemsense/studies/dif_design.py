@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from itemsense.arrays import Flags, Floats, Integers
+from itemsense.arrays import Flags, Integers
 from itemsense.mst.administer import Administration, simulate
 from itemsense.mst.stand_in import Design
 from itemsense.mst.truth import Truth, dif_signs, shifted
@@ -49,7 +49,6 @@ class Sitting(NamedTuple):
 
     test: Administration
     focal: Integers
-    theta: Floats
     has_dif: Flags
 
 
@@ -61,7 +60,7 @@ def sitting(design: Design, n: int, condition: Condition, seed: int) -> Sitting:
     signs = dif_signs(bank.n_items, condition.dif_items, condition.balanced, rng)
     changed = shifted(bank, condition.difficulty * signs, condition.slope * signs)
     test = simulate(bank, panel, theta, truth=Truth.by_group([bank, changed], focal), seed=rng)
-    return Sitting(test, focal, theta, signs != 0)
+    return Sitting(test, focal, signs != 0)
 
 
 def replication(
@@ -69,7 +68,7 @@ def replication(
 ) -> pd.DataFrame:
     """A row for each item. A seed gives both procedures the same answers, and both get the bank."""
     started = time.process_time()
-    test, focal, _, has_dif = sitting(design, n, condition, seed)
+    test, focal, has_dif = sitting(design, n, condition, seed)
     p_values = five_tests(procedure, test.responses, focal, design.bank, resamples, seed)
     table = pd.DataFrame({"item": np.arange(len(has_dif)), "dif": has_dif, **p_values})
     return table.assign(cpu_seconds=time.process_time() - started)

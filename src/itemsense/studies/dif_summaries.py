@@ -34,18 +34,25 @@ def sides(runs: Runs) -> dict[str, pd.DataFrame]:
 def rejection_rates(runs: Runs, by: list[str], dif: bool | None) -> pd.DataFrame:
     """Power if ``dif``, else the false-positive rate; with None, the share of all items.
 
-    A clean item that cannot be tested is left out, and any other counts as not flagged. Items of
-    one data set are not independent, so errors come from the spread between replications.
+    Rates count the items that could be tested, and the share of the others stands beside them.
+    Items of one data set are not independent, so errors come from the spread of replications.
     """
-    rates, errors = {}, {}
+    rates, errors, untested = {}, {}, {}
     for side, table in sides(runs).items():
         rows = table if dif is None else table[table["dif"] == dif]
         p_values = rows[["sibtest"] if side == "as_in_r" else list(TESTS)]
-        rejected = (1.0 * (p_values < ALPHA)).mask(p_values.isna() & (dif is False))
-        each = rejected.groupby([rows[key] for key in (*by, "replication")], sort=False).mean()
-        cells = each.rename_axis(columns="method").groupby(by, sort=False)
+        missing, keys = p_values.isna(), [rows[key] for key in by]
+        rejected = (1.0 * (p_values < ALPHA)).mask(missing)
+        each = rejected.groupby([*keys, rows["replication"]], sort=False).mean()
+        cells = each.groupby(by, sort=False)
         rates[side], errors[f"{side}_se"] = cells.mean().stack(), cells.sem().stack()
-    return pd.concat(rates | errors, axis=1, sort=False).reset_index()
+        untested[f"{side}_untested"] = missing.groupby(keys, sort=False).mean().stack()
+    figures = pd.concat(rates | errors | untested, axis=1, sort=False)
+    return figures.reset_index(names=[*by, "method"])
+
+
+def rates_alone(table: pd.DataFrame) -> pd.DataFrame:
+    return table.loc[:, ~table.columns.str.endswith(("_se", "_untested"))]
 
 
 def agreement(runs: Runs, by: list[str]) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from itemsense.studies.dif_summaries import (
     COLUMNS_NOTE,
     Runs,
     agreement,
+    rates_alone,
     rejection_rates,
     with_printed,
 )
@@ -31,6 +32,10 @@ from itemsense.studies.runner import replication_seed
 _SIMULATED = (
     "The data are simulated: the CHECK data are not public. Only the cohorts' sizes, the panels' "
     "shapes, the kinds of routing and the overlap of items are the paper's."
+)
+_UNTESTED = (
+    "Where cohorts reached an item through different panels, the default leaves it to the score "
+    "test: the four tests that match people on an estimate of ability give no p-value."
 )
 _TRUTH = (
     "Under 'drift', a fifth of the items that a cohort reuses become easier by 0.6. Nobody knows "
@@ -79,7 +84,8 @@ def replicate_drift(
         scheduler=scheduler,
     )
     first = sit_cohorts(programme, n, 0.0, replication_seed(seed, "no drift", 1))
-    made = [*_test_tables(runs), *_design_tables(first)]
+    made = [*drift_tables(runs), *_design_tables(first)]
+    size = f"Each condition has {reps:,} data set(s) of {n:,} people."
     settings = {"study": "drift", "reps": reps, "n": n, "resamples": resamples, "seed": seed}
     return ReplicationResult(
         tables={name: table for name, _, table in made},
@@ -88,14 +94,17 @@ def replicate_drift(
             "title": "Drift across three simulated cohorts, after Debelak et al. (2023)",
             "captions": {name: caption for name, caption, _ in made},
         },
-        notes=[_SIMULATED, _TRUTH, COLUMNS_NOTE, f"Each condition has {reps:,} data set(s)."],
+        notes=[_SIMULATED, size, _TRUTH, COLUMNS_NOTE, *[_UNTESTED] * ("robust" in runs)],
     )
 
 
-def _test_tables(runs: Runs) -> Iterator[tuple[str, str, pd.DataFrame]]:
+def drift_tables(runs: Runs) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """The name, caption and figures of each table of the tests."""
     cells = ["condition", "cohorts"]
-    overview = rejection_rates(runs, ["condition"], dif=False).filter(regex="(?<!_se)$")
-    yield "overview", "False-positive rates at .05, over the three comparisons", overview
+    false_positives = rejection_rates(runs, cells, dif=False)
+    overview = rates_alone(false_positives[false_positives["condition"] == "no drift"])
+    overview["condition"] = "cohorts " + overview.pop("cohorts")
+    yield "overview", "False-positive rates at .05, without any drift", overview
     shares: dict[tuple[str, ...], float] = {
         (condition, name, test): count / _shared_items(pair)
         for condition in CONDITIONS
@@ -104,7 +113,7 @@ def _test_tables(runs: Runs) -> Iterator[tuple[str, str, pd.DataFrame]]:
     }
     flagged = with_printed(rejection_rates(runs, cells, dif=None), shares)
     yield "flagged", "The share of the common items with p < .05", flagged
-    yield "false_positives", "False-positive rates", rejection_rates(runs, cells, dif=False)
+    yield "false_positives", "False-positive rates", false_positives
     yield "power", "Power", rejection_rates(runs, cells, dif=True)
     yield "agreement", "Agreement between the tests", agreement(runs, cells)
 
