@@ -5,7 +5,9 @@ import csv
 import io
 import math
 import re
+from bisect import bisect
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +23,7 @@ from itemsense.errors import InputError
 _BLOCK_BYTES = 16 << 20
 _SAMPLE_BYTES = 8 << 20
 _SAMPLE_LINES = 30
+_SNIFFED_CHARACTERS = 10_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # strictest first: nearly any bytes are valid cp1252
 
 
@@ -99,5 +102,7 @@ def _find_encoding(sample: bytes, path: Path) -> str:
 
 def _find_delimiter(lines: list[str], spaces: bool) -> str:
     delimiters = [",", ";", "\t", "|", *[" "] * spaces]
-    dialect = clevercsv.Sniffer().sniff("".join(lines), delimiters)
+    # Sniffing is slow, and two long lines settle the matter.
+    enough = bisect(list(accumulate(map(len, lines))), _SNIFFED_CHARACTERS) + 2
+    dialect = clevercsv.Sniffer().sniff("".join(lines[:enough]), delimiters)
     return (dialect.delimiter if dialect else None) or ","
