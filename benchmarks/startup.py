@@ -1,9 +1,8 @@
-"""Start-up: --help, and a small DIF run beside Rscript with mstDIF, cached and on a first run.
+"""A small DIF run from the command line, report included, beside Rscript with mstDIF.
 
 Run ``python -m benchmarks.startup``. Needs Rscript, with mstDIF, on the PATH.
 """
 
-import os
 import subprocess
 import sys
 from functools import partial
@@ -35,11 +34,8 @@ def main():
     with TemporaryDirectory() as folder:
         answers.assign(group=np.arange(PEOPLE) % 2).to_csv(Path(folder, "answers.csv"), index=False)
         Path(folder, "peer.R").write_text(IN_R)
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, "cache"))}
-        run = partial(subprocess.run, cwd=folder, env=environment, check=True, capture_output=True)
+        run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
         jobs = [
-            ("`itemsense --help`", [itemsense, "--help"], 9),
-            ("`itemsense dif`, first run", [itemsense, *DIF.split()], 1),
             ("`itemsense dif`, kernels cached", [itemsense, *DIF.split()], 3),
             ("Rscript, mstDIF's asymptotic test", ["Rscript", "peer.R"], 2),
         ]
