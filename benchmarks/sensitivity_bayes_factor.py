@@ -66,13 +66,11 @@ def integrated_factors(correct):
     return student_mass @ (np.array(below) * total[:, ::-1]) / evidence / prior.cdf(DELTA)
 
 
-def sampled_factors(design, identifications, seed, draws, engine="native"):
+def sampled_factors(design, identifications, seed, draws):
     """BF01 of absolute differential sensitivity at the last time point, with its error, by item."""
     measurable = np.ones((design.n_items, design.n_times), bool)
     (analysis,) = plan(design, measurable, identifications, Priors())
-    run = sample(
-        analysis, Sampling(seed=seed, draws=draws, engine=engine, **ENGINE_DEFAULTS[engine])
-    )
+    run = sample(analysis, Sampling(seed=seed, draws=draws, **ENGINE_DEFAULTS["native"]))
     mass = prior_mass(analysis.model, "absolute_differential", design.n_items, DELTA)
     conditional = np.moveaxis(run.negligible[:, :, 0, :, -1], -1, 0)
     return np.array([bayes_factor(one, mass, not identifications)[:2] for one in conditional]).T
@@ -81,10 +79,10 @@ def sampled_factors(design, identifications, seed, draws, engine="native"):
 def main():
     design, correct = small_case()
     rows = [{"by": "integration"} | dict(enumerate(integrated_factors(correct), 1))]
-    for engine, seed in ("native", 1), ("native", 2), ("native", 3), ("jags", 1):
-        found = sampled_factors(design, [Identification()], seed, 2000, engine)
+    for seed in 1, 2, 3:
+        found = sampled_factors(design, [Identification()], seed, 2500)
         cells = (f"{factor:.3g} ± {error:.2g}" for factor, error in found.T)
-        rows.append({"by": f"{engine}, seed {seed}"} | dict(enumerate(cells, 1)))
+        rows.append({"by": f"sampling, seed {seed}"} | dict(enumerate(cells, 1)))
     print(markdown([{str(key): value for key, value in row.items()} for row in rows]), end="\n\n")
 
     study = simulate_sensitivity(item_sets(b=2, c=4), students=600, classes=40, seed=1)

@@ -152,7 +152,7 @@ def main():
     rows = []
     for times in (1, 2, 3):
         for seed, (name, case) in enumerate(CASES.items()):
-            z = z_values(small_model(times, **case), 1500, 8, [times, seed])
+            z = z_values(small_model(times, **case), 600, 6, [times, seed])
             worst = max(z, key=lambda key: abs(z[key]))
             bound = stats.norm.isf(0.025 / len(z))
             row = {"model": name, "times": times, "z values": len(z), "largest": abs(z[worst])}

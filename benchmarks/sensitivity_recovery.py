@@ -12,9 +12,13 @@ import pandas as pd
 
 from benchmarks.timing import markdown
 from itemsense import fit_sensitivity
+from itemsense.sensitivity.bayes_factor import BayesFactor
 from itemsense.sensitivity.simulate import Booklets, item_sets, simulate_sensitivity
+from itemsense.sensitivity.verdicts import judge_differential
 from itemsense.studies.runner import run_study
 
+# Shorter than a default fit, so verdicts are read without waiting for 400 effective draws.
+LENGTHS = {"chains": 2, "warmup": 60, "draws": 250}
 DESI = {"students": 3613, "classes": 135, "booklets": Booklets(7, 10)}
 TRIAL = {
     "students": 600,
@@ -38,15 +42,23 @@ def replicate(condition, seed):
     study = simulate_sensitivity(**condition, seed=seed)
     covariates = list(condition.get("covariates", []))
     roles = {"person": "student", "cluster": "class", "time": "time", "covariates": covariates}
-    fit = fit_sensitivity(study.data, **roles, chains=2, seed=seed)
+    fit = fit_sensitivity(study.data, **roles, **LENGTHS, seed=seed)
     rows = [fit.measures.merge(study.truth, on=["item", "time", "measure"])]
+    students = fit.test[fit.test["quantity"] == "student_variance"]
+    rows.append(students.assign(measure="student_variance", population=1.0))
     if covariates:
         # The arm adds a variance of 1/4 to the 0.95 that the items of Set A share, and to their 1.
         share = np.where(fit.explained["level"] == "test", 0.25 / 1.2, 0.25 / 1.25)
         for name, table, truth in ("effect", fit.covariates, 1.0), ("share", fit.explained, share):
             rows.append(table.assign(measure=table["level"] + f" {name}", population=truth))
-    kept = ["item", "measure", "median", "lower", "upper", "verdict", "status", "population"]
-    return pd.concat(rows)[kept]
+    kept = ["item", "measure", "median", "mean", "lower", "upper", "ess", "population", "realised"]
+    return pd.concat(rows)[[*kept, "bf01", "bf01_se", "p_negligible"]]
+
+
+def verdict(row):
+    reach = row["bf01"] - 2 * row["bf01_se"], row["bf01"] + 2 * row["bf01_se"]
+    factor = BayesFactor(row["bf01"], row["bf01_se"], row["p_negligible"], *reach)
+    return judge_differential(factor, as_paper=False)
 
 
 def rate(rows, values):
@@ -65,6 +77,7 @@ def tables(results):
     for name in [name for name in CONDITIONS if name != "trial"]:
         of = dict(list(results[results["condition"] == name].groupby("measure")))
         absolute = of["absolute_differential"]
+        absolute["verdict"] = absolute.apply(verdict, axis=1)
         for truth, rows in absolute.groupby(absolute["population"].round(6)):
             variances.append(
                 {
@@ -81,7 +94,8 @@ def tables(results):
         changes.append(
             {"items": name, "data sets": int(every["replication"].nunique())}
             | {f"{way} global": covers(of[f"{way}_global"]) for way in ("absolute", "relative")}
-            | {"converged": float((every["status"] == "ok").mean())}
+            | {"student variances": covers(of["student_variance"])}
+            | {"median effective draws": every["ess"].median()}
         )
     trial = results[results["measure"].str.endswith(("effect", "share"))]
     explained = [

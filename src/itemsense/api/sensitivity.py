@@ -70,8 +70,8 @@ def fit_sensitivity(
     seed
         Repeats a result, whatever the number of threads.
     checkpoint
-        A file that is written every 10 seconds and deleted at the end. If it exists, the fit goes
-        on from it.
+        A file that is written every 10 seconds and at the end. If it exists, the fit goes on from
+        it. Delete it once the result is saved.
     progress
         Called with the iterations done and those now expected.
     **reading

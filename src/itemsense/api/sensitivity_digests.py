@@ -106,6 +106,8 @@ def cautions(tables: Mapping[str, pd.DataFrame]) -> list[str]:
         f"No measures ({why}): {listing(items.unique().tolist(), 5)}."
         for why, items in lacking.groupby("status", sort=False)["item"]
     ]
+    if len(lacking) == len(measures):
+        notes.insert(0, "No item has a measure: a change needs the same items at both time points.")
     summarised = (table for table in tables.values() if "rhat" in table)
     unsettled = sum((table["status"] == NOT_CONVERGED).sum() for table in summarised)
     if unsettled:

@@ -157,7 +157,7 @@ def run_fit(
         identity = fixed, settings["priors"], [one.name for one in analyses]
         store = Checkpoint(Path(checkpoint), study.to_arrays(), repr(identity))
         seed, resumed = store.read(seed)
-        runs |= resumed
+        runs |= {n: run for n, run in resumed.items() if run.length >= runs.get(n, run).length}
     sampling = Sampling(seed=choose_seed(seed), **options)
 
     def keep(name: str, run: Run) -> None:
@@ -170,10 +170,7 @@ def run_fit(
         save = partial(keep, analysis.name)
         save(sample(analysis, own, runs.get(analysis.name), progress, save if store else None))
     fitted = tabulate.Fitted(study, analyses, runs, sampling.delta)
-    result = _result(fitted, {**settings, **asdict(sampling)}, source)
-    if store:
-        store.path.unlink()
-    return result
+    return _result(fitted, {**settings, **asdict(sampling)}, source)
 
 
 def _result(

@@ -60,9 +60,8 @@ class Study:
 
     def analyses(self, identifications: list[Identification], priors: Priors) -> list[Analysis]:
         """The fits that this study needs."""
-        reported = self.status[:, self.reported_times]
-        if not (reported == OK).any():
-            reasons, counts = np.unique(reported, return_counts=True)
+        if not (self.status == OK).any():
+            reasons, counts = np.unique(self.status[:, self.reported_times], return_counts=True)
             found = "; ".join(f"{why} ({n})" for why, n in zip(reasons, counts, strict=True))
             raise InputError(f"No item can be measured: {found}. Check --items and --times.")
         design = informative(self.design, self.counts)

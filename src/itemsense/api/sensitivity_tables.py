@@ -66,7 +66,6 @@ def measures_table(fitted: Fitted) -> pd.DataFrame:
 def _measure_rows(fitted: Fitted, analysis: Analysis, measure: str) -> Iterator[Row]:
     run, as_paper = fitted.runs[analysis.name], analysis.model.kind == "paper"
     values = measures.item_measure(analysis, run.draws, measure)
-    masses = {}
     for row, (item, time) in fitted.cells():
         row |= {"measure": measure, "model": analysis.name}
         if row["status"] != OK:
@@ -75,10 +74,9 @@ def _measure_rows(fitted: Fitted, analysis: Analysis, measure: str) -> Iterator[
         summary = summarise(values[..., item, time])
         if measure in analysis.variances:
             size = int(analysis.measurable[:, time].sum())
-            if size not in masses:
-                masses[size] = prior_mass(analysis.model, measure, size, fitted.delta)
+            mass = prior_mass(analysis.model, measure, size, fitted.delta)
             conditional = run.negligible[:, :, analysis.variances.index(measure), item, time]
-            factor = bayes_factor(conditional, masses[size], as_odds=not as_paper)
+            factor = bayes_factor(conditional, mass, as_odds=not as_paper)
             row |= {name: getattr(factor, name) for name in _EVIDENCE}
             verdict = judge_differential(factor, as_paper)
         else:

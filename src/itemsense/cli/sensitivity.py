@@ -105,6 +105,7 @@ def command(
         else:
             raise InputError("Name the FILE of answers, or a saved fit to --extend.")
     output.write(result)
+    checkpoint.unlink()
 
 
 def _saved_fit(folder: Path) -> "SensitivityResult":

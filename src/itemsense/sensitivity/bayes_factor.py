@@ -18,7 +18,7 @@ from itemsense.arrays import Floats
 from itemsense.kernels import kernel
 from itemsense.sensitivity.draws import Draws, Latents, class_difficulties
 from itemsense.sensitivity.measures import Analysis
-from itemsense.sensitivity.model import HALF_T_DF, Model
+from itemsense.sensitivity.model import HALF_T_DF, Model, Priors
 from itemsense.sensitivity.native import answers, gaussian
 
 _NODES_BELOW = 24
@@ -61,6 +61,12 @@ def prior_mass(model: Model, measure: str, n_items: int, delta: float) -> float:
     priors = model.priors
     if model.kind == "paper":
         return math.exp(-priors.wishart_scale / (2 * delta))  # φ² is inverse gamma (1, s/2)
+    return _mass_with_loadings(priors, measure, n_items, delta)
+
+
+@cache
+def _mass_with_loadings(priors: Priors, measure: str, n_items: int, delta: float) -> float:
+    """By quadrature over ψ, λ and τ; the loading is normal given those."""
     sd, weight = _nodes_below(delta)
     density = 2 * (HALF_T_DF + (sd / priors.item_scale) ** 2) ** -1.5 / priors.item_scale
     share, mass = _unit_quadrature(_NODES_OF_PRIOR)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Sampling:
                 )
         check_limit("chains", self.chains)
         check_limit("draws", max(self.cap * self.thin, self.warmup))
-        if not 0.001 <= self.delta <= 100:
+        if not (isinstance(self.delta, Real) and 0.001 <= float(self.delta) <= 100):
             raise InputError(f"--delta is a variance from 0.001 to 100, not {self.delta!r}.")
 
     @property

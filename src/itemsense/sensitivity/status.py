@@ -20,6 +20,7 @@ class Counts(NamedTuple):
 
     by_class: Integers  # (class, item, time)
     correct: Integers  # (item, time)
+    class_level: Flags  # (item,): whether classmates always agree, as on a treatment arm
 
     @classmethod
     def of(cls, design: Design) -> "Counts":
@@ -30,7 +31,9 @@ class Counts(NamedTuple):
             np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
             for cells in (cell, cell[design.responses.score > 0])
         )
-        return cls(given, correct.sum(axis=0))
+        split = ((correct > 0) & (correct < given)).any(axis=(0, 2))
+        agreeing = [np.maximum(kind - 1, 0).sum(axis=(0, 2)) for kind in (correct, given - correct)]
+        return cls(given, correct.sum(axis=0), ~split & (np.minimum(*agreeing) >= FEWEST_ANSWERS))
 
     @property
     def given(self) -> Integers:
@@ -38,7 +41,7 @@ class Counts(NamedTuple):
 
     @property
     def varied(self) -> Flags:
-        return (self.correct > 0) & (self.correct < self.given)
+        return (self.correct > 0) & (self.correct < self.given) & ~self.class_level[:, None]
 
     def seen_by_class(self) -> Flags:
         """Whether a class has answers at a time point and, after the first, at the one before."""
@@ -56,6 +59,7 @@ def statuses(counts: Counts) -> NDArray[np.str_]:
         "too few answers": given < FEWEST_ANSWERS,
         "floor": correct < FEWEST_OF_A_KIND,
         "ceiling": given - correct < FEWEST_OF_A_KIND,
+        "same within each class": np.broadcast_to(counts.class_level[:, None], given.shape),
     }
     if len(counts.by_class) > 1:
         faults["one class only"] = np.count_nonzero(counts.by_class, axis=0) == 1

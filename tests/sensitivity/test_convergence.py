@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+from scipy import signal, stats
+
+from itemsense.sensitivity.convergence import find_laggard, summarise
+
+
+def test_the_summary_of_a_skewed_posterior():
+    known = stats.invgamma(6)
+    summary = summarise(known.rvs((4, 5000), random_state=1))
+    assert summary.map == pytest.approx(1 / 7, rel=0.07)
+    found = summary.lower, summary.median, summary.upper, summary.mean
+    np.testing.assert_allclose(found, [*known.ppf([0.025, 0.5, 0.975]), 0.2], rtol=0.03)
+    assert summary.converged
+
+
+def test_stuck_slow_and_short_chains_have_not_converged():
+    good = np.random.default_rng(1).standard_normal((4, 1000))
+    stuck, slow = good + np.eye(4, 1) / 2, signal.lfilter([1], [1, -0.95], good)
+    assert not any(summarise(draws).converged for draws in (stuck, slow, good[:, :60]))
+    assert find_laggard(np.dstack([good, good])) is None
+    assert find_laggard(np.dstack([good, stuck, slow])) == 1
+    assert find_laggard(np.dstack([stuck, good, good]), suspect=1) == 0
