@@ -68,10 +68,10 @@ def PP_4pl(
     0     0.638  1.286
     """
     type = arguments.choose("type", type, ("wle", "mle", "map", "eap", "robust"))
-    refused = {f"ctrl[{key!r}]": 0 for key in ctrl or {} if key not in ("killdupli", "skipcheck")}
+    refused = [f"ctrl[{key!r}]" for key in ctrl or {} if key not in ("killdupli", "skipcheck")]
     if type != "robust":
         fixed = {"theta_start": theta_start is not None, "maxsteps": maxsteps < _STEPS}
-        refused |= {name: 0 for name, given in fixed.items() if given}
+        refused += [name for name, given in fixed.items() if given]
     arguments.refuse(f"PP_4pl(type={type!r})", refused)
     responses = arguments.dichotomous("respm", respm)
     bank = _bank(responses.n_items, thres=thres, slopes=slopes, lowerA=lowerA, upperA=upperA)
@@ -80,7 +80,7 @@ def PP_4pl(
         arguments.numbers(name, usual if given is None else given, responses.n_people, "person")
         for name, given, usual in (("mu", mu, 0.0), ("sigma2", sigma2, 1.0))
     )
-    if min(variance.min(), H, maxsteps) <= 0:
+    if variance.min() <= 0 or min(H, maxsteps) <= 0:
         raise InputError("`sigma2`, `H` and `maxsteps` must be positive.")
     if type == "robust":
         start = estimate_abilities(responses, items).theta if theta_start is None else theta_start

@@ -1,6 +1,6 @@
 """Read arguments as R reads them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,14 @@ import pandas as pd
 
 from itemsense.arrays import Floats
 from itemsense.data.responses import Responses
+from itemsense.dif.adjustment import adjust
 from itemsense.errors import InputError
 
 
-def refuse(function: str, unsupported: Mapping[str, Any]) -> None:
+def refuse(function: str, unsupported: Collection[str]) -> None:
     """Raise an error that names the arguments in ``unsupported``, if there are any."""
     if unsupported:
-        names = ", ".join(f"`{name}`" for name in unsupported)
+        names = ", ".join(f"`{name}`" for name in sorted(unsupported))
         raise InputError(f"{function} does not support {names} here. Leave it out of the call.")
 
 
@@ -53,6 +54,17 @@ def answer_matrix(argument: str, table: Any) -> Floats:
     if matrix.ndim != 2 or matrix.size == 0:
         raise InputError(f"`{argument}` needs a row for each person and a column for each item.")
     return matrix
+
+
+def item_names(argument: str, table: Any, unnamed: Callable[[int], str]) -> list[str]:
+    """A data frame's column names; a matrix's columns are named from their numbers."""
+    if not isinstance(table, pd.DataFrame):
+        return [unnamed(number + 1) for number in range(np.shape(table)[1])]
+    names = [str(name) for name in table.columns]
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"`{argument}` has two columns called {repeated}. Rename one.")
+    return names
 
 
 def dichotomous(argument: str, table: Any) -> Responses:
@@ -101,3 +113,9 @@ def positions(argument: str, selection: Any, names: Sequence[str]) -> list[int]:
             f"Give item names, or numbers from 1 to {len(names)}."
         )
     return [known[item] for item in picked]
+
+
+def p_adjust(argument: str, method: str, p_values: Floats) -> Floats:
+    """R's ``p.adjust``, with the method by R's name."""
+    names = ("holm", "hochberg", "hommel", "bonferroni", "BH", "BY", "fdr", "none")
+    return adjust(p_values, choose(argument, method, names).lower().replace("fdr", "bh"))

@@ -33,6 +33,12 @@ def compare(ours: Any, theirs: Any, tolerance: str, error: Any = 0.0) -> pd.Data
     return _rows(ours, theirs, np.where(np.isnan(difference), np.inf, difference), allowed)
 
 
+def share_error(share: Any, resamples: int) -> np.ndarray:
+    """The standard error of a resampled p-value, which is not 0 just because none exceeded."""
+    shrunk = (np.asarray(share) * resamples + 2) / (resamples + 4)
+    return np.sqrt(shrunk * (1 - shrunk) / resamples)
+
+
 def as_array(value: Any) -> np.ndarray:
     """Floats with NaN for a gap, or, if there is any text, objects with ``None`` for one."""
     cells = np.array(value, dtype=object)

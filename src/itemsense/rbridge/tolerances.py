@@ -32,6 +32,11 @@ TOLERANCES = {
         absolute=5e-3,
         relative=1e-3,
     ),
+    "limit_p_value": Tolerance(
+        "strucchange interpolates in a table, fits a curve or simulates; here CvM and maxLM are "
+        "computed, and WDMo and maxLMo integrated.",
+        absolute=0.01,
+    ),
     "monte_carlo": Tolerance(
         "Independent random draws: 4.5 standard errors of the difference, so that a thousand "
         "comparisons raise a false alarm less than once in a hundred runs.",

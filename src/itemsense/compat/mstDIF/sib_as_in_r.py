@@ -44,7 +44,7 @@ def sib_as_in_r(
     sizes = np.array([np.diff(group.start) for group in groups])
     beta, variance, cells = np.full((3, responses.n_items), np.nan)
     with np.errstate(divide="ignore", invalid="ignore"):
-        for item in np.flatnonzero(sizes.min(axis=0) > 1):
+        for item in np.flatnonzero(sizes.min(axis=0) > 1).tolist():
             takers = [group.corrected(item) for group in groups]
             lowest = min(ability.min() for ability, _ in takers)
             highest = max(ability.max() for ability, _ in takers)

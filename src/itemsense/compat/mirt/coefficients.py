@@ -1,0 +1,226 @@
+"""Read a fitted model: ``coef``, ``anova``, ``extract_mirt`` and ``mod2values``."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from itemsense.arrays import Floats
+from itemsense.compat import arguments
+from itemsense.compat.mirt import parameters
+from itemsense.compat.mirt.fitted import MirtModel
+from itemsense.errors import InputError
+
+# mirt stores an asymptote of 0 or 1 as this logit.
+_EDGE_LOGIT = 999.0
+
+
+class _Block(NamedTuple):
+    """One item's parameters in one group; asymptotes are logits."""
+
+    names: list[str]
+    values: Floats
+    covariance: Floats
+
+
+def coef(
+    object: MirtModel,
+    CI: float = 0.95,
+    printSE: bool = False,
+    *,
+    IRTpars: bool = False,
+    rawug: bool = False,
+    as_data_frame: bool = False,
+    simplify: bool = False,
+    unique: bool = False,
+    **unsupported: Any,
+) -> Any:
+    """The parameters: a table for each item and ``GroupPars``, in a dict for each group if many.
+
+    ``IRTpars`` gives difficulties in place of intercepts. ``simplify`` gives ``items``, ``means``
+    and ``cov``. A model fitted with ``SE=True`` also shows intervals, or with ``printSE`` errors.
+
+    Examples
+    --------
+    >>> from itemsense.compat.mirt import mirt
+    >>> data = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1], [1, 1, 1]]
+    >>> list(coef(mirt(data, 1, "Rasch"), IRTpars=True, simplify=True)["items"])
+    ['a', 'b', 'g', 'u']
+    """
+    arguments.refuse("coef", unsupported)
+    if unique:
+        return object.fit.model.vector()
+    if not 0 < CI < 1:
+        raise InputError("`CI` must lie between 0 and 1.")
+    spread = object.options.SE and not simplify
+    errors = spread and printSE
+    tail = 50 * (1 - CI)
+    rows = ["par", "SE"] if errors else ["par", f"CI_{tail:.10g}", f"CI_{100 - tail:.10g}"]
+    rows = rows if spread else ["par"]
+    z = special.ndtri(1 - tail / 100)
+    by_group: dict[str, dict[str, tuple[list[str], Floats]]] = {}
+    for group, item, block in _blocks(object, spread):
+        names, values, covariance = _traditional(block) if IRTpars else block
+        se = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), np.nan))
+        cells = np.array([values, se] if errors else [values, values - z * se, values + z * se])
+        if errors and not IRTpars:
+            names = [f"logit({name})" if name in ("g", "u") else name for name in names]
+        elif not (IRTpars or rawug):
+            cells = np.where(np.isin(names, ("g", "u")), special.expit(cells), cells)
+        by_group.setdefault(group, {})[item] = names, cells[: len(rows)]
+    shaped = {
+        group: _long(items, rows)
+        if as_data_frame
+        else _simplified(items, object.options.factor)
+        if simplify
+        else {item: pd.DataFrame(cells, rows, names) for item, (names, cells) in items.items()}
+        for group, items in by_group.items()
+    }
+    return shaped if len(shaped) > 1 else shaped[object.groups[0]]
+
+
+def _blocks(model: MirtModel, spread: bool) -> Iterator[tuple[str, str, _Block]]:
+    table, slot = model.table, parameters.slots(model.table)
+    group, item, name = (table[column].to_numpy() for column in ("group", "item", "name"))
+    value, asymptote = table["value"].to_numpy(copy=True), np.isin(name, ("g", "u"))
+    value[asymptote] = np.clip(special.logit(value[asymptote]), -_EDGE_LOGIT, _EDGE_LOGIT)
+    # The last row and column, of zeros, are those of a fixed parameter.
+    covariance = np.pad(model.covariance, (0, 1)) if spread else np.zeros((1, 1))
+    slot = slot if spread else np.zeros_like(slot)
+    for rows in np.split(np.arange(len(table)), np.flatnonzero(item[1:] != item[:-1]) + 1):
+        label = "GroupPars" if item[rows[0]] == parameters.POPULATION else item[rows[0]]
+        own = covariance[np.ix_(slot[rows], slot[rows])]
+        yield group[rows[0]], label, _Block(list(name[rows]), value[rows], own)
+
+
+def _traditional(block: _Block) -> _Block:
+    """Slope and difficulties, and asymptotes as probabilities, by the delta method."""
+    names, values, covariance = block
+    if names[0] != "a1":
+        return block
+    unit, slope = np.eye(len(names)), values[0]
+    rows = [("a", slope, unit[0])]
+    for place, name in enumerate(names):
+        if name in ("g", "u"):
+            probability = special.expit(values[place])
+            rows.append((name, probability, probability * (1 - probability) * unit[place]))
+        elif name[0] == "d" and name != "d0":
+            step = unit[place] - unit[place - 1] if "d0" in names else unit[place]
+            difficulty = -step @ values / slope
+            rows.append(("b" + name[1:], difficulty, -(step + difficulty * unit[0]) / slope))
+    labels, estimates, jacobian = zip(*rows, strict=True)
+    return _Block(list(labels), np.array(estimates), jacobian @ covariance @ np.transpose(jacobian))
+
+
+def _long(items: dict[str, tuple[list[str], Floats]], rows: list[str]) -> pd.DataFrame:
+    labels = [f"{item}.{name}" for item, (names, _) in items.items() for name in names]
+    return pd.DataFrame(np.hstack([cells for _, cells in items.values()]).T, labels, rows)
+
+
+def _simplified(items: dict[str, tuple[list[str], Floats]], factor: str) -> dict[str, Any]:
+    mean, variance = items.pop("GroupPars")[1][0]
+    rows = [dict(zip(names, cells[0], strict=True)) for names, cells in items.values()]
+    return {
+        "items": pd.DataFrame(rows, index=list(items)),
+        "means": pd.Series({factor: mean}),
+        "cov": pd.DataFrame([[variance]], [factor], [factor]),
+    }
+
+
+def anova(object: MirtModel, *others: MirtModel, **unsupported: Any) -> pd.DataFrame:
+    """Information criteria, and the likelihood-ratio test of each model against the one before.
+
+    Examples
+    --------
+    >>> from itemsense.compat.mirt import mirt
+    >>> data = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1], [1, 1, 1]]
+    >>> list(anova(mirt(data, 1, "Rasch")))
+    ['AIC', 'SABIC', 'HQ', 'BIC', 'logLik']
+    """
+    arguments.refuse("anova", unsupported)
+    models = [object, *others]
+    if len({(len(model.data.group), len(model.data.responses.item)) for model in models}) > 1:
+        raise InputError("anova compares models of the same answers, and these differ.")
+    columns = {name: [_criteria(model)[name] for model in models] for name in _criteria(object)}
+    table = pd.DataFrame(columns, index=range(1, len(models) + 1))
+    df = np.diff([model.fit.model.n_free for model in models], prepend=np.nan)
+    if any(priors := [model.log_prior for model in models]):
+        table["logPost"] = table["logLik"] + priors
+        return table.assign(df=np.abs(df)) if others else table
+    if not others:
+        return table
+    ratio = 2 * table["logLik"].diff().to_numpy()
+    p = np.where((ratio >= 0) & (df > 0), special.chdtrc(df, ratio), np.nan)
+    return table.assign(X2=ratio, df=df, p=p)
+
+
+def _criteria(model: MirtModel) -> dict[str, float]:
+    n, log_likelihood = model.fit.sample.weights.sum(), model.fit.log_likelihood
+    with np.errstate(invalid="ignore"):
+        penalties = {
+            "AIC": 2.0,
+            "SABIC": math.log((n + 2) / 24),
+            "HQ": 2 * np.log(math.log(n)),
+            "BIC": math.log(n),
+        }
+    n_free = model.fit.model.n_free
+    criteria = {name: n_free * each - 2 * log_likelihood for name, each in penalties.items()}
+    return criteria | {"logLik": log_likelihood}
+
+
+def mod2values(x: MirtModel) -> pd.DataFrame:
+    """The table of all parameters, which can be edited and passed as ``pars``."""
+    return x.table.copy()
+
+
+def _vcov(model: MirtModel) -> pd.DataFrame:
+    return pd.DataFrame(model.covariance, model.parameter_names, model.parameter_names)
+
+
+def _constraints(model: MirtModel) -> list[np.ndarray]:
+    tied = model.table[model.table["const"] != "none"]
+    return [numbers.to_numpy() for _, numbers in tied.groupby("const", sort=False)["parnum"]]
+
+
+_FIELDS: dict[str, Callable[[MirtModel], Any]] = {
+    "logPrior": lambda model: model.log_prior,
+    "nest": lambda model: model.fit.model.n_free,
+    "nestpars": lambda model: model.fit.model.n_free,
+    "parvec": lambda model: model.fit.model.vector(),
+    "vcov": _vcov,
+    "constrain": _constraints,
+    "converged": lambda model: model.fit.converged or not model.options.cycles,
+    "iterations": lambda model: model.fit.iterations,
+    "method": lambda model: "EM",
+    "dentype": lambda model: "Gaussian",
+    "nfact": lambda model: 1,
+    "factorNames": lambda model: model.options.factor,
+    "itemtype": lambda model: list(model.options.itemtype),
+    "invariance": lambda model: list(model.options.invariance),
+    "nitems": lambda model: len(model.data.names),
+    "itemnames": lambda model: list(model.data.names),
+    "K": lambda model: model.data.n_categories,
+    "mins": lambda model: model.data.codes[:, 0].copy(),
+    "data": lambda model: model.data.frame.copy(),
+    "ngroups": lambda model: len(model.groups),
+    "groupNames": lambda model: model.groups,
+    "group": lambda model: model.data.group.copy(),
+    "survey.weights": lambda model: model.data.weights,
+    "rowID": lambda model: np.flatnonzero(model.data.answered) + 1,
+    "completely_missing": lambda model: np.flatnonzero(~model.data.answered) + 1,
+}
+
+
+def extract_mirt(x: MirtModel, what: str, **unsupported: Any) -> Any:
+    """One element of a model by mirt's name, such as ``logLik``, ``BIC``, ``vcov`` or ``data``."""
+    arguments.refuse("extract_mirt", unsupported)
+    if what in (criteria := _criteria(x)):
+        return criteria[what]
+    if what not in _FIELDS:
+        raise InputError(
+            f"`what` cannot be {what!r}. Choose from {', '.join([*criteria, *_FIELDS])}."
+        )
+    return _FIELDS[what](x)

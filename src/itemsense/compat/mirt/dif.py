@@ -1,0 +1,164 @@
+"""Likelihood-ratio DIF: refit with one item's parameters tied across groups, or freed."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemsense.compat import arguments
+from itemsense.compat.mirt import parameters
+from itemsense.compat.mirt.coefficients import anova
+from itemsense.compat.mirt.fitted import MirtModel, Options
+from itemsense.errors import InputError
+
+_SCHEMES = ("add", "drop", "add_sequential", "drop_sequential")
+
+
+def DIF(
+    MGmodel: MirtModel,
+    which_par: str | Sequence[str],
+    scheme: str = "add",
+    items2test: Any = None,
+    groups2test: Any = "all",
+    seq_stat: str | float = "SABIC",
+    *,
+    p_adjust: str = "holm",
+    pairwise: bool = False,
+    return_models: bool = False,
+    return_seq_model: bool = False,
+    max_run: float = math.inf,
+    simplify: bool = True,
+    verbose: bool = False,
+    TOL: float | None = None,
+    **unsupported: Any,
+) -> Any:
+    """Test each item by the likelihood ratio of two `multipleGroup` models.
+
+    ``add`` ties ``which_par`` of one item at a time, and ``drop`` frees them. The sequential
+    schemes repeat that until the verdicts by ``seq_stat`` (a criterion, or a level for adjusted p)
+    settle, and report the items that differ. Each criterion is the freer model's minus the other's.
+
+    Examples
+    --------
+    >>> from itemsense.compat.mirt import multipleGroup
+    >>> data = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1], [1, 1, 1]] * 2
+    >>> model = multipleGroup(data, 1, [*"ab"] * 7, "Rasch", ["intercepts", "free_means"])
+    >>> DIF(model, "d", "drop")["df"].tolist()
+    [1.0, 1.0, 1.0]
+    """
+    switched_off = {name for name in ("Wald", "plotdif") if unsupported.get(name) is False}
+    arguments.refuse("DIF", unsupported.keys() - switched_off)
+    scheme = arguments.choose("scheme", scheme, _SCHEMES)
+    names, groups = MGmodel.data.names, _groups(MGmodel, groups2test)
+    items = [names[place] for place in arguments.positions("items2test", items2test, names)]
+    which = [which_par] if isinstance(which_par, str) else list(which_par)
+    if unknown := set(which) - set(MGmodel.table["name"]):
+        raise InputError(f"`which_par` names {unknown.pop()!r}, which no item of the model has.")
+    tolerance = MGmodel.options.tolerance if TOL is None else TOL
+    options = replace(MGmodel.options, tolerance=tolerance, cycles=Options.cycles)
+    reports = {}
+    for compared in itertools.combinations(groups, 2) if pairwise else [tuple(groups)]:
+        search = _Search(options, which, compared, p_adjust)
+        model, tested, drop = MGmodel, items, scheme.startswith("drop")
+        if scheme.endswith("sequential"):
+            model, tested, drop = search.sequential(model, items, drop, seq_stat, max_run)
+            if return_seq_model:
+                return model
+        refits = {item: search.refit(model, [item], drop) for item in tested}
+        tables = {item: _comparison(model, refit, drop) for item, refit in refits.items()}
+        reports[",".join(compared)] = (
+            refits if return_models else search.summary(tables, refits) if simplify else tables
+        )
+    if not pairwise:
+        return reports[",".join(groups)]
+    if simplify and not return_models:
+        return pd.concat(reports.values()).rename_axis("item").reset_index()
+    return reports
+
+
+def _groups(model: MirtModel, given: Any) -> list[str]:
+    everyone = isinstance(given, str) and given == "all"
+    groups = model.groups if everyone else [str(group) for group in given]
+    if len(set(groups)) < 2 or not set(groups) <= set(model.groups):
+        raise InputError(
+            "DIF needs a model from multipleGroup, and two or more of its groups in `groups2test`."
+        )
+    return groups
+
+
+def _comparison(model: MirtModel, refit: MirtModel, drop: bool) -> pd.DataFrame:
+    return anova(model, refit) if drop else anova(refit, model)
+
+
+@dataclass(frozen=True)
+class _Search:
+    options: Options
+    which: list[str]
+    groups: tuple[str, ...]
+    p_adjust: str
+
+    def refit(self, model: MirtModel, items: list[str], drop: bool) -> MirtModel:
+        table = model.table
+        rows = table[
+            table["item"].isin(items)
+            & table["name"].isin(self.which)
+            & table["group"].isin(self.groups)
+            & table["est"]
+        ]
+        if bare := set(items) - set(rows["item"]):
+            raise InputError(f"{bare.pop()} has none of `which_par`. Leave it out of `items2test`.")
+        if drop:
+            released = table["const"].isin(rows["const"])
+            table = table.assign(const=table["const"].mask(released, "none"))
+        else:
+            ties = rows.groupby(["item", "name"]).groups.values()
+            table = parameters.with_ties(table, map(np.asarray, ties))
+        return MirtModel.fitted(model.data, self.options, table)
+
+    def sequential(
+        self, model: MirtModel, items: list[str], drop: bool, criterion: str | float, most: float
+    ) -> tuple[MirtModel, list[str], bool]:
+        """The last model, the items that differ, and whether their final tests drop ties."""
+        tables: dict[str, pd.DataFrame] = {}
+        pending, run = items, 1
+        while True:
+            tables |= {
+                item: _comparison(model, self.refit(model, [item], drop), drop) for item in pending
+            }
+            differing = self._differing(tables, criterion)
+            if run == 1 and len(differing) in (0, len(items)):
+                return model, differing, drop
+            settled = [item for item in pending if (item in differing) == drop]
+            if not settled or run >= most:
+                return model, [item for item in items if (item in pending) != drop], False
+            model = self.refit(model, settled, drop)
+            pending, run = [item for item in pending if item not in settled], run + 1
+
+    def _differing(self, tables: dict[str, pd.DataFrame], criterion: str | float) -> list[str]:
+        if isinstance(criterion, str):
+            column = arguments.choose("seq_stat", criterion, ("AIC", "SABIC", "HQ", "BIC"))
+            return [item for item, table in tables.items() if table[column].diff().iloc[1] < 0]
+        if any("p" not in table for table in tables.values()):
+            raise InputError("A model with priors has no p-values. Give `seq_stat` a criterion.")
+        p = np.array([table["p"].iloc[1] for table in tables.values()])
+        adjusted = arguments.p_adjust("p_adjust", self.p_adjust, p)
+        return [item for item, value in zip(tables, adjusted, strict=True) if value < criterion]
+
+    def summary(
+        self, tables: dict[str, pd.DataFrame], refits: dict[str, MirtModel]
+    ) -> pd.DataFrame:
+        rows = [
+            {"groups": ",".join(self.groups), "converged": refits[item].fit.converged}
+            | dict(table.diff().iloc[1].drop("logLik"))
+            | dict(table.iloc[1].filter(["X2", "df", "p"]))
+            for item, table in tables.items()
+        ]
+        summary = pd.DataFrame(rows, index=list(tables))
+        if "p" in summary and self.p_adjust != "none":
+            p = summary["p"].to_numpy()
+            summary["adj_p"] = arguments.p_adjust("p_adjust", self.p_adjust, p)
+        return summary

@@ -1,0 +1,192 @@
+"""What a fitted model says about each person: ``fscores`` and ``estfun``."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemsense.arrays import Floats, Integers
+from itemsense.compat import arguments
+from itemsense.compat.mirt.fitted import MirtData, MirtModel
+from itemsense.data.responses import Responses
+from itemsense.errors import InputError
+from itemsense.irt.ability import Abilities, estimate_abilities
+from itemsense.irt.contributions import score_contributions
+from itemsense.irt.items import Items, write_curves
+from itemsense.irt.posterior import Grid
+from itemsense.kernels import kernel
+
+
+def fscores(
+    object: MirtModel,
+    method: str = "EAP",
+    full_scores: bool = True,
+    *,
+    response_pattern: Any = None,
+    quadpts: int | None = None,
+    mean: Any = None,
+    cov: Any = None,
+    full_scores_SE: bool = False,
+    theta_lim: tuple[float, float] = (-6, 6),
+    verbose: bool = False,
+    as_in_r: bool = False,
+    **unsupported: Any,
+) -> Any:
+    """Abilities by ``EAP``, ``MAP``, ``ML`` or ``WLE``, each group under its own parameters.
+
+    The columns are ``F1`` and, on request, ``SE_F1`` from the observed information.
+    ``full_scores=False`` gives a row for each distinct pattern, and ``response_pattern`` scores new
+    answers. ``mean`` and ``cov`` replace the prior; ``quadpts`` and ``theta_lim`` set EAP's nodes.
+    ``as_in_r`` gives mirt's WLE for several groups, whose information is often that of the items
+    which someone else answered.
+
+    Examples
+    --------
+    >>> from itemsense.compat.mirt import mirt
+    >>> data = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1], [1, 1, 1]]
+    >>> fscores(mirt(data, 1, "Rasch"), "WLE", full_scores_SE=True).shape
+    (7, 2)
+    """
+    arguments.refuse("fscores", unsupported)
+    method = arguments.choose("method", method, ("EAP", "MAP", "ML", "WLE"))
+    data, n_groups = object.data, len(object.groups)
+    priors = object.fit.model.populations.copy()
+    for column, (name, given) in enumerate((("mean", mean), ("cov", cov))):
+        if given is not None:
+            priors[:, column] = arguments.numbers(name, given, n_groups, "group")
+    if priors[:, 1].min() <= 0:
+        raise InputError("`cov` must be positive.")
+    nodes = np.linspace(*theta_lim, quadpts or 121)
+    columns = [object.options.factor, f"SE_{object.options.factor}"]
+
+    def scored(responses: Responses, group: int, informing: Responses | None = None) -> Floats:
+        items = object.items(group)
+        if method == "WLE":
+            return np.column_stack(_jeffreys_modes(responses, informing or responses, items))
+        return np.column_stack(_abilities(responses, items, method, priors[group], nodes))
+
+    if response_pattern is not None:
+        if n_groups > 1:
+            raise InputError("`response_pattern` needs a model of one group.")
+        return pd.DataFrame(scored(_new_answers(response_pattern, data.codes), 0), columns=columns)
+    scores = np.empty((len(data.group), 2))
+    for group in range(n_groups):
+        members = np.flatnonzero(data.group.codes == group)
+        mistaken = _mistaken_for(data, members) if as_in_r and method == "WLE" else None
+        scores[members] = scored(data.responses.select_people(members), group, mistaken)
+    if not full_scores:
+        table = data.frame.join(pd.DataFrame(scores, columns=columns))
+        patterns = {
+            str(group): rows.drop_duplicates(data.names).sort_values(data.names, ignore_index=True)
+            for group, rows in table.groupby(pd.Series(data.group))
+        }
+        return patterns if n_groups > 1 else patterns[object.groups[0]]
+    table = pd.DataFrame(scores, np.flatnonzero(data.answered), columns)
+    return table.reindex(range(len(data.answered))).iloc[:, : 1 + bool(full_scores_SE)]
+
+
+def _mistaken_for(data: MirtData, members: Integers) -> Responses:
+    """mirt numbers a group's distinct patterns, and looks that number up among everyone's."""
+    pattern = data.frame.fillna(-np.inf).groupby(data.names, sort=False).ngroup().to_numpy()
+    first_person = np.unique(pattern, return_index=True)[1]
+    number_in_group = np.unique(pattern[members], return_inverse=True)[1]
+    return data.responses.select_people(first_person[number_in_group])
+
+
+def _new_answers(pattern: Any, codes: Floats) -> Responses:
+    matrix = np.atleast_2d(arguments.as_floats("response_pattern", pattern))
+    if matrix.shape[1] != len(codes):
+        raise InputError(f"`response_pattern` needs {len(codes)} columns, one for each item.")
+    matches = matrix[:, :, None] == codes
+    if np.any(matches.any(axis=2) == np.isnan(matrix)):
+        raise InputError("`response_pattern` holds a code that its item never had in the data.")
+    return Responses.from_matrix(np.where(np.isnan(matrix), np.nan, matches.argmax(axis=2)))
+
+
+def _abilities(
+    responses: Responses, items: Items, method: str, prior: Floats, nodes: Floats
+) -> Abilities:
+    if method == "EAP":
+        grid = Grid.normal(nodes, prior[:1], prior[1:])
+        return estimate_abilities(responses, items, method="eap", grid=grid)
+    theta, se = estimate_abilities(
+        responses,
+        items,
+        method="map" if method == "MAP" else "ml",
+        prior=(prior[0], math.sqrt(prior[1])),
+        observed_information=True,
+    )
+    return Abilities(theta, np.where(np.isfinite(theta), se, np.nan))
+
+
+def _jeffreys_modes(responses: Responses, informing: Responses, items: Items) -> Abilities:
+    """mirt's WLE maximises log L + ½ log I, and takes its error from that sum's curvature.
+
+    Warm's estimate, the start, is that maximum already except for graded items and asymptotes.
+    """
+    estimates = estimate_abilities(responses, items, method="wle")
+    _climb(responses, informing, items, np.zeros((4, items.most_categories)), estimates)
+    return estimates
+
+
+@kernel
+def _climb(
+    responses: Responses, informing: Responses, items: Items, curves: Floats, estimates: Abilities
+) -> None:
+    """Newton's method; I is the information of the person's items in ``informing``."""
+    for person in range(len(estimates.theta)):
+        for _ in range(100):
+            score = curvature = info = info_slope = info_bend = 0.0
+            for answer in range(responses.start[person], responses.start[person + 1]):
+                write_curves(items, responses.item[answer], estimates.theta[person], curves)
+                k = responses.score[answer]
+                score += curves[1, k] / curves[0, k]
+                curvature += (curves[1, k] / curves[0, k]) ** 2 - curves[2, k] / curves[0, k]
+            for answer in range(informing.start[person], informing.start[person + 1]):
+                write_curves(items, informing.item[answer], estimates.theta[person], curves)
+                for k in range(items.n_categories[informing.item[answer]]):
+                    p = curves[0, k]
+                    one, two, three = curves[1, k] / p, curves[2, k] / p, curves[3, k] / p
+                    info += p * one**2
+                    info_slope += p * one * (2 * two - one**2)
+                    info_bend += p * (2 * (two**2 + one * three + one**4) - 5 * one**2 * two)
+            score += 0.5 * info_slope / info
+            curvature -= 0.5 * (info_bend / info - (info_slope / info) ** 2)
+            step = score / max(curvature, 2 * abs(score))
+            estimates.theta[person] += step
+            estimates.se[person] = 1.0 / np.sqrt(curvature)
+            if not abs(step) > 1e-6:
+                break
+
+
+def estfun(
+    x: MirtModel, weights: Any = None, centering: bool = False, *, as_in_r: bool = False
+) -> Any:
+    """Each person's score contributions: people by free parameters, in mirt's order.
+
+    ``weights`` replaces the survey weights. ``as_in_r`` gives the numbers of mirt 1.46.1, which
+    multiplies the scores of a mean or a variance by the person's number of answers over the first
+    person's, and adds the whole gradient of a prior to each person's scores.
+
+    Examples
+    --------
+    >>> from itemsense.compat.mirt import mirt
+    >>> data = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1], [1, 1, 1]]
+    >>> bool(abs(estfun(mirt(data, 1, "Rasch")).sum(axis=0)).max() < 1e-3)
+    True
+    """
+    fit = x.fit
+    if weights is not None:
+        weights = arguments.numbers("weights", weights, len(x.data.group), "person")
+        fit = replace(fit, sample=replace(fit.sample, weights=weights))
+    scores = score_contributions(fit)
+    if as_in_r:
+        lengths, slots = x.data.responses.lengths(), fit.model.population_slots
+        scores[:, np.unique(slots[slots >= 0])] *= (lengths / lengths[0])[:, None]
+        share = fit.sample.weights[:, None] * (fit.sample.group[:, None] == x.priors.group)
+        scores[:, x.priors.slot] += share * x.priors.at(fit.model.vector())[1]
+    if centering:
+        scores -= scores.mean(axis=0)
+    return pd.DataFrame(scores, columns=x.parameter_names) if x.options.SE else scores

@@ -1,0 +1,198 @@
+"""The asymptotic score-based DIF test of a mirt model, as R's scDIFtest runs it."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from itemsense.arrays import Floats, Integers
+from itemsense.compat import arguments
+from itemsense.compat.mirt import MirtModel, estfun
+from itemsense.compat.ordering import TITLES, Ordering
+from itemsense.compat.summaries import Summary
+from itemsense.data.limits import check_memory
+from itemsense.dif.functionals import FUNCTIONALS, functional_of
+from itemsense.dif.limit_theory import bridge_p_values, matrix_power
+from itemsense.errors import InputError
+from itemsense.irt.contributions import cross_product_of, score_contributions
+from itemsense.kernels import serial_blas
+
+__all__ = ["ScDIFtest", "plot", "scDIFtest", "summary"]
+
+_SPELLINGS = {name.lower(): name for name in FUNCTIONALS} | {"dmax": "DM", "suplm": "maxLM"}
+_CORRELATED = "No result: an item with several parameters needs decorrelate=True."
+
+
+class ScDIFtest(dict[str, Any]):
+    """The fields ``tests``, ``info`` and ``gefp``; the last is computed when it is first read."""
+
+    def __init__(self, fields: dict[str, Any], process: "_Process") -> None:
+        super().__init__(fields)
+        self._process = process
+
+    def __missing__(self, field: str) -> Any:
+        if field != "gefp":
+            raise KeyError(field)
+        self[field] = self._process.by_person()
+        return self[field]
+
+    def summary(self, method: str = "fdr") -> pd.DataFrame:
+        """A row for each item, with p-values adjusted by ``method``."""
+        items = self["info"]["item_info"]
+        tests = [
+            test["single_test"] if isinstance(test, dict) else {} for test in self["tests"].values()
+        ]
+        stat, p = (
+            np.array([test.get(x, np.nan) for test in tests]) for x in ("statistic", "p.value")
+        )
+        columns = {
+            "item_type": items["item_type"],
+            "n_est_pars": [len(numbers) for numbers in items["colNrs"].values()],
+            "stat": stat,
+            "p_value": p,
+            f"p_{method}": arguments.p_adjust("method", method, p),
+        }
+        return Summary(columns, index=list(self["tests"]))
+
+    def plot(self, item_selection: Any) -> Any:
+        """A matplotlib figure of the chosen items' score processes, with the people in order."""
+        from matplotlib.figure import Figure
+
+        columns, process = self["info"]["item_info"]["colNrs"], self["gefp"]["process"]
+        everything = isinstance(item_selection, str) and item_selection == "all"
+        places = arguments.positions(
+            "item_selection", None if everything else item_selection, [*columns]
+        )
+        figure = Figure(figsize=(6, 2.4 * len(places)), layout="constrained")
+        for axes, place in zip(
+            figure.subplots(len(places), squeeze=False).flat, places, strict=True
+        ):
+            item = [*columns][place]
+            axes.plot(np.linspace(0, 1, len(process)), process[:, columns[item] - 1])
+            axes.axhline(0, color="grey", linewidth=0.5)
+            axes.set_title(item, parse_math=False)
+            axes.set_ylabel("Cumulative score")
+        axes.set_xlabel(f"Share of people, by {self['gefp']['order.name']}", parse_math=False)
+        return figure
+
+    def __repr__(self) -> str:
+        test = self["info"]["test_info"]
+        return f"{test['stat_name']} along {test['DIF_covariate_name']}\n\n{self.summary()!r}"
+
+
+summary = ScDIFtest.summary
+plot = ScDIFtest.plot
+
+
+def scDIFtest(
+    object: MirtModel,
+    DIF_covariate: Any = None,
+    functional: str | None = None,
+    item_selection: Any = None,
+    decorrelate: bool = True,
+    *,
+    as_in_r: bool = False,
+    **trimming: float,
+) -> ScDIFtest:
+    """Test whether each item's scores drift along a covariate.
+
+    Parameters
+    ----------
+    object
+        A model from `mirt.mirt` or `mirt.multipleGroup`.
+    functional
+        ``DM``, ``CvM``, ``maxLM``, ``LMuo``, ``WDMo`` or ``maxLMo``; by default DM for numbers,
+        LMuo for a factor and maxLMo for an ordered one.
+    as_in_r
+        Use mirt's faulty scores: see `mirt.estfun`.
+    **trimming
+        ``from_`` (0.15) and ``to``: the shares of people between which maxLM looks.
+
+    Examples
+    --------
+    >>> from itemsense.compat.mirt import mirt
+    >>> rng = np.random.default_rng(1)
+    >>> data = rng.normal(size=(200, 1)) + rng.logistic(size=(200, 4)) > 0
+    >>> list(scDIFtest(mirt(data, 1), [*"ab"] * 100).summary())
+    ['item_type', 'n_est_pars', 'stat', 'p_value', 'p_fdr']
+    """
+    if not isinstance(object, MirtModel):
+        raise InputError("The asymptotic test needs a model from mirt or multipleGroup.")
+    if functional is not None:
+        functional = _SPELLINGS[
+            arguments.choose("functional", str(functional).lower(), [*_SPELLINGS])
+        ]
+    data = object.data
+    ordering = Ordering.of(data.of_answering(DIF_covariate), len(data.group), functional)
+    level, trim = ordering.level, 0.0
+    if ordering.functional == "maxLM":
+        level, trim = _trimmed(level, trimming.pop("from_", 0.15), trimming.pop("to", None))
+    arguments.refuse("scDIFtest", trimming)
+
+    places = arguments.positions("item_selection", item_selection, data.names)
+    slots = object.fit.model.item_slots[object.copies]
+    columns = {data.names[j]: np.unique(slots[:, j][slots[:, j] >= 0]) for j in places}
+    process = _Process(object, ordering, decorrelate, as_in_r)
+    sums, shares = process.sums(level), np.bincount(level) / len(level)
+    tests: dict[str, Any] = dict.fromkeys(columns, _CORRELATED)
+    for width in {len(own) for own in columns.values() if decorrelate or len(own) == 1} - {0}:
+        alike = [item for item, own in columns.items() if len(own) == width]
+        stacked = np.stack([sums[:, columns[item]] for item in alike])
+        statistics = functional_of(ordering.functional, stacked, shares, trim=0.0)
+        p_values = bridge_p_values(ordering.functional, statistics, width, shares, trim)
+        for item, statistic, p in zip(alike, statistics, p_values, strict=True):
+            tests[item] = {"single_test": {"statistic": statistic, "p.value": p}}
+    tests |= {
+        item: "No result: nothing is estimated." for item in columns if not len(columns[item])
+    }
+    info = {
+        "test_info": {
+            "stat_name": TITLES[ordering.functional].replace("Maximum for", "Maximum Test for"),
+            "DIF_covariate": ordering.values.iloc[ordering.index],
+            "DIF_covariate_name": ordering.name,
+        },
+        "item_info": {
+            "colNrs": {item: own + 1 for item, own in columns.items()},
+            "item_type": [object.options.itemtype[place] for place in places],
+        },
+    }
+    return ScDIFtest({"tests": tests, "info": info}, process)
+
+
+def _trimmed(rank: Integers, first: float, last: float | None) -> tuple[Integers, float]:
+    """Levels that pool the people at each end, and the even trimming with the same null law."""
+    last = 1 - first if last is None else last
+    lowest, highest = math.floor(first * len(rank)), math.floor(last * len(rank))
+    if not 0 < lowest < highest < len(rank):
+        raise InputError("`from_` and `to` must be shares that keep 0 < from_ < to < 1.")
+    odds_ratio = (1 - first) * last / (first * (1 - last))
+    return np.clip(rank, lowest - 1, highest) - (lowest - 1), 1 / (1 + math.sqrt(odds_ratio))
+
+
+class _Process:
+    """A model's scores, scaled by the symmetric root of their cross-product or its diagonal."""
+
+    def __init__(self, model: MirtModel, ordering: Ordering, decorrelate: bool, as_in_r: bool):
+        self.model, self.ordering = model, ordering
+        self.faulty = np.asarray(estfun(model, as_in_r=True)) if as_in_r else None
+        with serial_blas():
+            scatter = (
+                cross_product_of(model.fit) if self.faulty is None else self.faulty.T @ self.faulty
+            )
+            self.scale = matrix_power(scatter if decorrelate else np.diag(scatter.diagonal()), -0.5)
+
+    def sums(self, level: Integers) -> Floats:
+        check_memory(24.0 * (level.max() + 1) * len(self.scale), "The score process")
+        if self.faulty is None:
+            sums = score_contributions(self.model.fit, level)
+        else:
+            sums = pd.DataFrame(self.faulty).groupby(level).sum().to_numpy()
+        with serial_blas():
+            return sums @ self.scale
+
+    def by_person(self) -> dict[str, Any]:
+        steps = self.sums(np.argsort(self.ordering.index))
+        process = np.vstack([np.zeros(len(self.scale)), steps.cumsum(axis=0)])
+        sizes = {"nobs": len(steps), "nreg": len(self.scale)}
+        return {"process": process, "order.name": self.ordering.name} | sizes
