@@ -144,5 +144,4 @@ def test_text_stays_text(result, tmp_path):
         (text, "s") for text in AWKWARD[:4]
     ]
     assert sheet["C2"].value == 0.1
-    assert "<script>" not in result._repr_html_()
     assert "Left out: 2 rows with no answers." in repr(result)

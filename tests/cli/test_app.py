@@ -41,7 +41,7 @@ def test_calibrate_then_score(cli, answers, tmp_path):
     assert "Calibrated 4 of 4" in cli("calibrate", *answers, "--xlsx").output
     folder = tmp_path / "itemsense-calibrate"
     run = json.loads((folder / "run.json").read_text())
-    assert run["files"] == ["bank.csv", "groups.csv", "report.html", "tables.xlsx"]
+    assert run["files"] == ["arrays.npz", "bank.csv", "groups.csv", "report.html", "tables.xlsx"]
     assert run["input"]["sha256"] == hashlib.sha256((tmp_path / "a.csv").read_bytes()).hexdigest()
     assert run["log_likelihood"] == itemsense.calibrate("a.csv", person="id").log_likelihood
 
@@ -65,6 +65,22 @@ def test_overwriting_keeps_another_commands_tables(cli, answers, tmp_path):
         cli("score", *answers, "--bank", "d/bank.csv", "--out", "d", "--overwrite").exit_code == 0
     )
     assert (tmp_path / "d/bank.csv").exists()
+
+
+def test_a_file_that_cannot_be_made_does_not_lose_the_run(cli, answers, monkeypatch):
+    monkeypatch.setattr("itemsense.api.workbook._MOST_ROWS", 1)
+    done = cli("calibrate", *answers, "--xlsx", "--out", "d")
+    assert (done.exit_code, "too large for Excel" in done.output) == (1, True)
+    assert len(itemsense.load("d").bank) == 4
+
+
+@pytest.mark.parametrize("people", [1, 300])
+def test_results_show_in_a_notebook(answers, people):
+    calibration = itemsense.calibrate("a.csv", person="id")
+    scores = itemsense.score(itemsense.read_table("a.csv")[:people], bank=calibration)
+    assert "got an estimate" in scores._repr_html_()
+    assert "&lt;script&gt;" in calibration._repr_html_()
+    assert "<script>" not in calibration._repr_html_()
 
 
 def test_a_mistake_is_a_message_and_leaves_nothing(cli, answers, tmp_path):

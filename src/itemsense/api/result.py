@@ -1,6 +1,5 @@
 """What every result can do: show itself, draw, report and save."""
 
-import html
 import json
 import platform
 import secrets
@@ -69,7 +68,7 @@ class Result(Record):
         return f"itemsense {self.kind}: {', '.join(sizes)}"
 
     def plot(self, figure: str | None = None, **options: Any) -> "Figure":
-        """Draw the main figure, or the one named, as a matplotlib figure."""
+        """Draw the main figure with matplotlib, or another of those that docs/reports.md lists."""
         from itemsense.report.figures import draw
 
         return draw(self, figure, **options)
@@ -106,9 +105,9 @@ class Result(Record):
         return "\n".join([self.summary(), *lines, *self.notes])
 
     def _repr_html_(self) -> str:
-        main = next(iter(self.tables.values()))
-        shown = main.to_html(index=False, max_rows=20, max_cols=20, na_rep="", border=0)
-        return f"<pre>{html.escape(repr(self))}</pre>{shown}"
+        from itemsense.report.page import preview
+
+        return preview(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Let a result travel between processes, which read-only mappings cannot."""

@@ -33,16 +33,19 @@ class Output:
     def write(self, result: "Result") -> None:
         """Save the result with its report, and print its summary."""
         from itemsense.api.saving import staged, write_record
-        from itemsense.errors import InputError
 
+        fault = None
         with staged(self.folder, result.kind, self.overwrite) as draft:
             write_record(result, draft)
-            result.report(draft / REPORT_FILE)
-            if self.xlsx:
-                try:
+            try:
+                result.report(draft / REPORT_FILE)
+                if self.xlsx:
                     result.to_excel(draft / WORKBOOK_FILE)
-                except InputError as error:  # no reason to lose the run
-                    typer.echo(f"No {WORKBOOK_FILE}: {error}", err=True)
+            except Exception as error:  # no reason to lose a long run
+                fault = error
+        if fault:
+            typer.echo(f"The tables are saved in {self.folder}, but a file is missing.", err=True)
+            raise fault
         typer.echo(repr(result))
         typer.echo(f"Results are in {self.folder}. Start with {self.folder / REPORT_FILE}")
 
