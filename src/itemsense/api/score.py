@@ -1,7 +1,7 @@
 """Estimate abilities from answers and a bank."""
 
 import math
-from typing import Unpack
+from typing import Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -82,6 +82,7 @@ def score(
     """
     if not (math.isfinite(prior_mean) and 0 < prior_sd < math.inf):
         raise InputError("The prior needs a finite --prior-mean and a --prior-sd above 0.")
+    method = cast(Estimator, str(method).lower())
     known = read_bank(bank)
     highest = known.items.most_categories - 1
     if highest > 1:

@@ -220,6 +220,12 @@ def _pick_items(
     if spec is None:
         wanted = set(default_items or (stem[name] for name in split or names)) - {ROW_NAMES}
         items = [name for name in names if stem[name] in wanted and name not in reserved]
+        absent = {item.casefold(): item for item in wanted.difference(stem.values())}
+        if near := [name for name in stem.values() if name.casefold() in absent]:
+            raise InputError(
+                f"The data have {near[0]!r} and the bank has {absent[near[0].casefold()]!r}. "
+                "Spell the items in one way."
+            )
     else:
         # Items may be named with their endings or without them.
         stems = [name for name in dict.fromkeys(stem.values()) if name not in stem]

@@ -35,10 +35,11 @@ def listing(names: Iterable[Any], most: int = 8) -> str:
 
 def require_name(name: str, available: Sequence[str], what: str = "column") -> str:
     """Return ``name`` if it is available, or say what was probably meant."""
+    if not isinstance(name, str):
+        given = f"its values ({type(name).__name__})" if hasattr(name, "__array__") else repr(name)
+        raise InputError(f"Name one {what}, as text, and not {given}.")
     if name in available:
         return name
-    if not isinstance(name, str):
-        raise InputError(f"Name one {what}, as text, and not {name!r}.")
     folded = {other.casefold(): other for other in available}
     close = [folded[match] for match in get_close_matches(name.casefold(), folded, cutoff=0.7)]
     hint = f"Did you mean {listing(close)}?" if close else f"There are: {listing(available, 12)}."

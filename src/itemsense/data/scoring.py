@@ -1,6 +1,7 @@
 """Turn answer codes into scores. No code is scored or dropped unless a rule names it."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from string import ascii_uppercase
@@ -82,9 +83,9 @@ def _top_score(codes: set[str], stated: int | None, polytomous: bool) -> int:
     if stated is None:
         run = _run([str(points) for points in range(_HIGHEST_PLAIN_SCORE + 1)], codes)
         return max(1, len(run) - 1) if polytomous else 1
+    if not isinstance(stated, Integral) or stated < 1:
+        raise InputError(f"--max-score must be a whole number of at least 1, not {stated!r}.")
     check_limit("score points", stated)
-    if stated < 1:
-        raise InputError(f"--max-score must be at least 1, not {stated}.")
     if stated > 1 and not polytomous:
         raise InputError("--max-score above 1 needs a polytomous model, such as --model gpcm.")
     return stated
@@ -168,7 +169,9 @@ def _unknown_codes(
     if len(lines) > _MOST_CODES_SHOWN:
         columns = listing(answers.items[item] for item in sorted(found["item"].unique()))
         lines[_MOST_CODES_SHOWN:] = [f"  and {len(lines) - _MOST_CODES_SHOWN} more, in {columns}"]
-    scores = "Scores run from 0 without gaps" if polytomous else "Scores are 0 and 1"
+    scores = "Scores are 0 and 1"
+    if polytomous:
+        scores = "Scores run from 0 without gaps, so subtract 1 from ratings that start at 1"
     return InputError(
         "\n".join(["Unknown response codes:", *lines])
         + f"\n{scores}. Name codes that mean no answer with --missing, and codes that count as "
