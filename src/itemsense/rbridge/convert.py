@@ -13,6 +13,7 @@ array, list of scalars    a vector, matrix or array
 ``Categorical``           a factor, ordered or not; its levels become text
 ``DataFrame``             a data frame; also what a matrix with names becomes
 dict, any other list      a list with names, or without
+a result                  a named list of its tables
 ========================  ==================================================
 
 Other R objects, such as a fitted model, pass through untouched. Importing this module starts R.
@@ -26,6 +27,7 @@ import pandas as pd
 from rpy2 import rinterface as ri
 
 from itemsense.errors import InputError
+from itemsense.report.record import Record
 
 ri.initr()
 
@@ -39,6 +41,8 @@ def to_r(value: Any) -> Any:
         return ri.NULL
     if isinstance(value, ri.Sexp):
         return value
+    if isinstance(value, Record):
+        return to_r(value.tables)
     if isinstance(value, pd.DataFrame):
         return _frame_to_r(value)
     if isinstance(value, Mapping):

@@ -144,7 +144,7 @@ def _check(table: pd.DataFrame) -> None:
     asymptote = name.isin(["g", "u"])
     problems = {
         "only one dimension and the usual category scores are supported": (
-            others["est"] | (others["value"] != usual)
+            others["est"] | ~np.isclose(others["value"], usual)
         ),
         "it needs a finite value": ~np.isfinite(value),
         "an asymptote lies between 0 and 1, strictly so if it is estimated": (

@@ -1,0 +1,225 @@
+"""``crosscheck``: one analysis in Python and in R, value by value."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from itemsense.api.bank import BankLike, read_bank
+from itemsense.api.crosscheck import Crosscheck
+from itemsense.api.item_models import ItemModels, allows_partial_credit, item_models
+from itemsense.api.loading import load
+from itemsense.api.result import Result, choose_seed
+from itemsense.data.covariates import Covariate, read_covariate, read_weights
+from itemsense.data.dataset import Dataset, read_dataset
+from itemsense.data.limits import check_limit, check_memory
+from itemsense.data.names import as_list, listing, require_name
+from itemsense.data.reading import Names, Reading, Table
+from itemsense.dif.procedure import METHODS
+from itemsense.errors import InputError
+from itemsense.irt.items import LOGISTIC, UPPER, Items
+from itemsense.rbridge import session
+from itemsense.rbridge.check_calibration import Analysis, check_abilities, check_calibration
+from itemsense.rbridge.check_dif import DifChecks
+from itemsense.rbridge.ledger import Ledger
+
+_AS_IN_MSTDIF = (
+    "The DIF tests are mstDIF's, as itemsense.compat runs them. R has no counterpart of the robust "
+    "procedure that is the default of itemsense dif."
+)
+
+
+def crosscheck(
+    data: Table | Result,
+    *,
+    by: str | None = None,
+    method: Names | None = None,
+    kind: str | None = None,
+    reference: Any = None,
+    model: ItemModels = "2pl",
+    bank: "BankLike | None" = None,
+    group: str | None = None,
+    weights: str | None = None,
+    resamples: int = 1000,
+    seed: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    **reading: Unpack[Reading],
+) -> Crosscheck:
+    """Run an analysis here and in R, and set each value beside R's.
+
+    Items are calibrated beside mirt, people scored beside PP, and DIF tested beside scDIFtest and
+    mstDIF. Each step gives both sides the same inputs, so that a difference has one cause.
+
+    Parameters
+    ----------
+    data
+        A frame, a file or several files of answers. Or a result of ``fit_sensitivity``, or its
+        folder, whose model is then run under rjags and which takes no other option.
+    by, kind, reference
+        A covariate to test for DIF, how to read it (``categorical``, ``ordinal`` or
+        ``continuous``), and the reference group.
+    method
+        Any of ``score`` (the default), ``logistic``, ``sibtest``, ``permutation`` and
+        ``bootstrap``, or ``all`` for those that R can run on these data.
+    model
+        As for ``calibrate``.
+    bank
+        Known items, on which scoring and the tests other than ``score`` then rest.
+    group, weights
+        Columns for a calibration without ``by``. R's DIF tests take no weights.
+    resamples, seed
+        For the permutation and bootstrap tests.
+    progress
+        Called with the number of steps done, and their total.
+    **reading
+        ``items``, ``missing``, ``wrong`` and the other input options.
+
+    Examples
+    --------
+    >>> crosscheck("answers.csv", items="q*", by="gender", method="all").passed  # doctest: +SKIP
+    True
+    """
+    settings = {"by": by, "method": method, "kind": kind, "reference": reference}
+    settings |= {"group": group, "weights": weights}
+    if (fit := _as_result(data)) is not None:
+        others = settings | reading | {"bank": bank, "seed": seed}
+        return _of_fit(fit, [name for name, value in others.items() if value is not None])
+    asked = _methods(method, **{name: settings[name] for name in ("by", "group", "weights")})
+    if bank is not None and (group or weights):
+        raise InputError("--group and --weights are for a calibration, which --bank replaces.")
+    if (reference is not None and not (by or group)) or (kind and not by):
+        raise InputError("--kind and --reference describe a covariate, and none is named.")
+    if not isinstance(resamples, int | np.integer) or resamples < 1:
+        raise InputError(f"--resamples takes a whole number above 0, not {resamples!r}.")
+    check_limit("resamples", resamples)
+    seed, known = choose_seed(seed), None if bank is None else read_bank(bank)
+    dataset = read_dataset(
+        data,  # type: ignore[arg-type]
+        reading,
+        columns=[by, group, weights],
+        default_items=known.names if known else None,
+        polytomous=allows_partial_credit(model, reading),
+    )
+    dataset, notes = dataset.answered().complete([by, group]), [_AS_IN_MSTDIF] * bool(by)
+    if weights:
+        dataset = dataset.keep(read_weights(dataset, weights) > 0, "a weight of 0")
+    check_memory(200.0 * len(dataset.rows) * len(dataset.items), "R's copies of the answers")
+    calibrating = known is None or "score" in asked
+    while True:
+        covariate = None
+        if name := by or group:
+            covariate = read_covariate(dataset, name, kind if by else "categorical", reference)
+        analysis = _analysis(dataset, model, covariate, weights)
+        status = analysis.calibration.bank["status"].to_numpy(str) if calibrating else None
+        if status is None or (status == "ok").all():
+            break
+        for fault in np.unique(status[status != "ok"]):
+            notes.append(
+                f"Left out ({fault}): {listing(np.array(dataset.items)[status == fault])}."
+            )
+        dataset = dataset.keep_items(status == "ok").answered()
+
+    items = known.items_for(dataset) if known else read_bank(analysis.calibration).items
+    methods = _possible(asked, "all" in as_list(method), items, covariate, notes)
+    scoring = bool((items.kind == LOGISTIC).all())
+    if not (calibrating or scoring):
+        raise InputError("R's PP_4pl scores dichotomous items only. Leave out --bank.")
+    needs = {"mirt": calibrating, "PP": scoring, "scDIFtest": "score" in methods}
+    needs["mstDIF"] = bool(set(methods) - {"score"})
+    ledger = Ledger(session.require(name for name in needs if needs[name]), notes=notes)
+    advance = progress or (lambda done, total: None)
+    advance(0, len(methods) + 1)
+    if calibrating:
+        in_r, taken = check_calibration(ledger, analysis)
+    if scoring:
+        theta, see = check_abilities(ledger, analysis.resp, items)
+    for done, name in enumerate(methods, 1):
+        advance(done, len(methods) + 1)
+        checks = DifChecks(ledger, analysis.resp, analysis.items, _in_r_terms(covariate))
+        if name == "score":
+            checks.score(in_r, taken, seed)
+        elif name == "logistic":
+            checks.logistic(theta)
+        elif name == "sibtest":
+            checks.sibtest(theta, see)
+        else:
+            checks.resampling(name, items, theta, resamples, seed)
+    settings |= {"method": methods, "model": model if calibrating else "bank"}
+    return ledger.result(settings | {"resamples": resamples, "seed": seed}, dataset.describe())
+
+
+def _as_result(data: Any) -> Result | None:
+    if isinstance(data, list | tuple) and len(data) == 1:
+        data = data[0]
+    if isinstance(data, str | Path) and Path(data).is_dir():
+        return load(data)
+    return data if isinstance(data, Result) else None
+
+
+def _of_fit(fit: Result, options: list[str]) -> Crosscheck:
+    from itemsense.api.sensitivity_result import SensitivityResult
+    from itemsense.rbridge.check_sensitivity import check_sensitivity
+
+    if not isinstance(fit, SensitivityResult):
+        raise InputError(f"A {fit.kind} result does not hold its answers. Give their file.")
+    if options:
+        raise InputError(f"A fit is checked with its own settings. Leave out --{options[0]}.")
+    ledger = Ledger(session.require(["rjags"]))
+    check_sensitivity(ledger, fit)
+    return ledger.result(fit.settings, fit.source)
+
+
+def _methods(method: Names | None, by: Any, group: Any, weights: Any) -> list[str]:
+    if by and (group or weights):
+        raise InputError(
+            "R's DIF tests take no --group or --weights. Check such a calibration without --by."
+        )
+    if not by:
+        if method is not None:
+            raise InputError("--method names DIF tests, which need a covariate in --by.")
+        return []
+    named = [require_name(name.lower(), [*METHODS, "all"], "method") for name in as_list(method)]
+    return [name for name in METHODS if name in (named or ["score"]) or "all" in named]
+
+
+def _possible(
+    asked: list[str], lenient: bool, items: Items, covariate: Covariate | None, notes: list[str]
+) -> list[str]:
+    """The methods that mstDIF can run. Another is an error if it was named, and else a note."""
+    n_groups, limits = len(covariate.levels) if covariate else 0, {}
+    if (items.parameters[:, UPPER] != 1).any():
+        limits |= dict.fromkeys(["permutation", "bootstrap"], "items without an upper asymptote")
+    if n_groups != 2:
+        limits["sibtest"] = "two groups"
+    if n_groups == 0:
+        limits["logistic"] = "groups"
+    if (items.kind != LOGISTIC).any():
+        limits |= dict.fromkeys(METHODS[1:], "dichotomous items")
+    for name in filter(limits.__contains__, asked):
+        if not lenient:
+            raise InputError(f"R's {name} test needs {limits[name]}. Choose another --method.")
+        notes.append(f"Not compared: R's {name} test needs {limits[name]}.")
+    return [name for name in asked if name not in limits]
+
+
+def _analysis(
+    dataset: Dataset, model: ItemModels, covariate: Covariate | None, weights: str | None
+) -> Analysis:
+    given = read_weights(dataset, weights) if weights else None
+    return Analysis(
+        dataset.responses,
+        list(dataset.items),
+        item_models(model, dataset).tolist(),
+        _in_r_terms(covariate) if covariate and covariate.levels else None,
+        None if given is None else given / given.mean(),
+    )
+
+
+def _in_r_terms(covariate: Any) -> Any:
+    if covariate.kind == "continuous":
+        return covariate.values
+    return pd.Categorical.from_codes(
+        covariate.values, covariate.levels, ordered=covariate.kind == "ordinal"
+    )
