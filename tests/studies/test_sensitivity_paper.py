@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from itemsense.report.item_sets import item_sets_figure
 from itemsense.sensitivity.sampling import ENGINE_DEFAULTS
 from itemsense.studies import desi, replicate_desi, replicate_sensitivity, sensitivity
 
@@ -14,7 +13,8 @@ def short_warm_up(monkeypatch):
 
 def test_figure_2_shows_the_papers_model_missing_what_items_share(monkeypatch, short_warm_up):
     monkeypatch.setattr(sensitivity, "PANELS", {"small": {"a": 7, "c": 1}})
-    tables = replicate_sensitivity(draws=40, workers=1).tables
+    replication = replicate_sensitivity(draws=40, workers=1)
+    tables = replication.tables
     found = (
         tables["recovery"].query("measure == 'absolute_differential'").set_index(["set", "model"])
     )
@@ -27,9 +27,9 @@ def test_figure_2_shows_the_papers_model_missing_what_items_share(monkeypatch, s
     gain = gain.set_index("fit")["median"]
     assert gain["loadings"] < 1.15 < gain["paper-absolute"]  # the truth is 1
 
-    absolute, _ = item_sets_figure(tables["figure_2"]).axes
+    absolute, _ = replication.plot().axes
     drawn = tables["figure_2"].query("measure == 'absolute_differential' and model == 'loadings'")
-    np.testing.assert_array_equal(absolute.lines[1].get_ydata(), drawn["median"])
+    np.testing.assert_array_equal(absolute.lines[-1].get_ydata(), drawn["median"])
 
 
 def test_the_truth_of_the_simulated_desi_is_what_the_paper_prints():

@@ -15,6 +15,7 @@ from tempfile import TemporaryFile
 from threading import Lock
 from typing import IO, Any, Self, cast
 
+import loky
 import numpy as np
 
 from itemsense.arrays import Floats
@@ -94,7 +95,7 @@ class Chains:
         require_jags()
         common = (model.code, model.modules, dict(model.factories), _numeric(model.data))
         arguments = [(*common, _numeric(start)) for start in starts]
-        self._workers = workers or os.cpu_count()
+        self._workers = workers or loky.cpu_count()
         self._progress = progress
         self._reporting = Lock()
         self._processes: list[_Process] = []
