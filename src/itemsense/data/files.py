@@ -92,8 +92,11 @@ def open_table(table: Table, sheet: str | None = None, encoding: str | None = No
 
 
 def _open_file(path: Path, sheet: str | None, encoding: str | None) -> Source:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder.")
     if not path.is_file():
-        raise InputError(f"{path} is a folder." if path.is_dir() else f"There is no file {path}.")
+        hint = "" if path.suffix else " If it belongs to a list, write that with commas: a,b,c."
+        raise InputError(f"There is no file {path}.{hint}")
     if path.stat().st_size == 0:
         raise InputError(f"{path.name} is empty.")
     suffix = path.suffix.lower()
