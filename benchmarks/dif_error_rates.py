@@ -110,7 +110,8 @@ def replicate(banks, condition, seed):
     if scenario.slope_factor != 1:
         outcomes = {"score": default.test("score")}
         flagged = verdict_of(outcomes, effects_of(default, 0.05), 0.05, "bh").flagged
-    return pd.DataFrame({"module": module, "has_dif": has_dif, "flagged": flagged, **p_values})
+    about = {"module": module, "has_dif": has_dif, "rounds": len(default.purified.rounds)}
+    return pd.DataFrame(about | {"flagged": flagged} | p_values)
 
 
 def rate(p_values):

@@ -4,7 +4,7 @@ Dropping those items from the ability estimate, or scoring them by group, leaves
 multistage test: routing used their answers, so the groups reach a module with different evidence.
 What the freed answers say about a person's group is their log-likelihood in each group, λ. Given
 ability and λ, no answer to an anchor depends on the group, under any routing. Takers are therefore
-matched on θ + γλ, where γ is λ's weight beside θ in predicting the answers.
+matched on the one number in which θ and λ predict the answers: Hansen's (2008) prognostic score.
 """
 
 from collections import defaultdict
@@ -14,9 +14,15 @@ from functools import cached_property
 import numpy as np
 
 from itemsense.arrays import Floats
+from itemsense.dif.comparison import FEWEST_IN_GROUP
 from itemsense.dif.linking import Linking
 from itemsense.dif.matching import Matching, Takers
+from itemsense.dif.regression import design_of, maximise
 from itemsense.irt.curves import curves_at, log_probabilities
+
+# Fewer takers would put more noise into the score with these terms than they take bias out.
+_TAKERS_PER_COMPONENT = 300
+_TAKERS_FOR_BENDS = 2000
 
 
 @dataclass(frozen=True)
@@ -27,13 +33,17 @@ class Balancing:
     matching: Matching
 
     def balanced(self, item: int, takers: Takers) -> Floats:
-        """θ + γλ. The item under test keeps common parameters, so it adds nothing to λ."""
-        evidence = self._evidence[takers.person]
+        """The item under test keeps common parameters, so it adds nothing to λ. Anchors with the
+        same takers were routed to alike, and share one score."""
+        evidence, tops = self._evidence[takers.person], self.linking.pooled.n_categories - 1
         if self.linking.freed[item]:
             evidence = evidence - self._item_evidence(item, takers)
-        pooled = self._pooled_weights.get(takers.fingerprint())
-        weights = self._weights(takers, takers.score, evidence) if pooled is None else pooled
-        return takers.theta + evidence @ weights
+            return self._prognosis(takers, takers.score / tops[item], evidence)
+        alike = self._anchors_by_takers[takers.fingerprint()]
+        if alike[0] not in self._shared:
+            total = np.sum([self.matching.takers(anchor).score for anchor in alike], axis=0)
+            self._shared[alike[0]] = self._prognosis(takers, total / tops[alike].sum(), evidence)
+        return self._shared[alike[0]]
 
     @cached_property
     def _evidence(self) -> Floats:
@@ -56,26 +66,42 @@ class Balancing:
         return (by_level[1:] - by_level[0]).T
 
     @cached_property
-    def _pooled_weights(self) -> dict[bytes, Floats]:
-        """Items with the same takers were routed to alike, so their anchors share one γ."""
+    def _anchors_by_takers(self) -> dict[bytes, list[int]]:
         anchors = defaultdict(list)
         for item in np.flatnonzero(~self.linking.freed).tolist():
-            takers = self.matching.takers(item)
-            anchors[takers.fingerprint()].append(item)
-        weights = {}
-        for fingerprint, items in anchors.items():
-            takers = self.matching.takers(items[0])
-            total = np.sum([self.matching.takers(item).score for item in items], axis=0)
-            weights[fingerprint] = self._weights(takers, total, self._evidence[takers.person])
-        return weights
+            anchors[self.matching.takers(item).fingerprint()].append(item)
+        return anchors
 
-    def _weights(self, takers: Takers, outcome: Floats, evidence: Floats) -> Floats:
-        """γ by least squares within levels, so that DIF in the outcome does not enter it."""
-        comparison = self.linking.comparison
-        level = comparison.level[takers.person]
-        predictors = np.column_stack([takers.theta, evidence])
-        for members in (level == one for one in np.unique(level)):
-            predictors[members] -= predictors[members].mean(axis=0)
-        ridge = 1e-6 * np.eye(predictors.shape[1])
-        slopes = np.linalg.solve(predictors.T @ predictors + ridge, predictors.T @ outcome)
-        return slopes[1:] / slopes[0] if abs(slopes[0]) > 1e-6 else 0.0 * slopes[1:]
+    @cached_property
+    def _shared(self) -> dict[int, Floats]:
+        return {}
+
+    def _prognosis(self, takers: Takers, outcome: Floats, evidence: Floats) -> Floats:
+        """The log odds of ``outcome`` from θ and λ, put on the scale of θ. The covariate is in the
+        regression and not in the score, so that DIF in the outcome does not enter it."""
+        comparison, size = self.linking.comparison, len(outcome)
+        components = _principal_components(evidence, max(size // _TAKERS_PER_COMPONENT, 1))
+        if not len(components) or takers.theta[0] == takers.theta[-1]:
+            return takers.theta
+        bends = size >= _TAKERS_FOR_BENDS
+        design, (n_ability, *_) = design_of(takers, comparison, flexible=bends)
+        standard = design[1]
+        shifts = np.vstack([components * standard**power for power in range(2 + bends)])
+        design, level = np.vstack([shifts, design]), comparison.level[takers.person]
+        counts = (np.bincount(level) >= FEWEST_IN_GROUP)[level] | comparison.ordered
+        coefficients = np.zeros(len(design))
+        maximise(design, outcome, counts.astype(np.float64), coefficients, np.empty(size))
+        ability = slice(len(shifts), len(shifts) + n_ability)
+        slope = coefficients[ability] @ design[ability] @ standard / size
+        if not abs(slope) > 0.05:
+            return takers.theta
+        log_odds = coefficients[: ability.stop] @ design[: ability.stop]
+        return takers.theta.mean() + takers.theta.std() * (log_odds - log_odds.mean()) / slope
+
+
+def _principal_components(values: Floats, most: int) -> Floats:
+    """Up to ``most`` uncorrelated combinations of the columns, as rows of unit variance."""
+    centred = values - values.mean(axis=0)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(values))
+    kept = np.flatnonzero(variances > 1e-8)[-most:]
+    return (axes[:, kept] / np.sqrt(variances[kept])).T @ centred.T

@@ -106,7 +106,7 @@ class Linking:
         place along an ordered covariate where they change most."""
         of_level = np.zeros_like(self.takers)
         for item in np.flatnonzero(freed).tolist():
-            of_level[item] = self._groups_of(item).of_level
+            of_level[item] = self.groups[item].of_level
         versions, before = Versions(of_level), self.scores.fit.model
         model = versions.split_model(self.common_fit.model)
         start = np.empty_like(model.items.parameters)
@@ -163,22 +163,15 @@ class Linking:
     @cached_property
     def groups(self) -> dict[int, GroupParameters]:
         """The group parameters of each item that could be tested."""
+        groups = {}
         with serial_blas():
-            tested = np.flatnonzero(~np.isnan(self.tests.p_value)).tolist()
-            return {item: self._groups_of(item) for item in tested}
-
-    def _groups_of(self, item: int) -> GroupParameters:
-        if item not in self._known_groups:
-            contrasts = self.contrasts(item)
-            if self.comparison.ordered:
-                projection = self.scores.project([(item, contrasts)])
-                contrasts = contrasts[[likeliest_cut(projection, contrasts, self.takers[item])]]
-            self._known_groups[item] = group_parameters(self.scores, item, contrasts)
-        return self._known_groups[item]
-
-    @cached_property
-    def _known_groups(self) -> dict[int, GroupParameters]:
-        return {}
+            for item in np.flatnonzero(~np.isnan(self.tests.p_value)).tolist():
+                contrasts = self.contrasts(item)
+                if self.comparison.ordered:
+                    projection = self.scores.project([(item, contrasts)])
+                    contrasts = contrasts[[likeliest_cut(projection, contrasts, self.takers[item])]]
+                groups[item] = group_parameters(self.scores, item, contrasts)
+        return groups
 
     @cached_property
     def mass(self) -> Floats:
@@ -189,20 +182,16 @@ class Linking:
 
     @cached_property
     def differences(self) -> dict[int, CurveDifference]:
-        return {item: self._difference(item) for item in self.groups}
-
-    def sizes(self, p_below: float = np.inf) -> Floats:
-        """Each item's largest unsigned difference, as a share of its highest score; 0 for the
-        items whose p-value is not below ``p_below``."""
-        sizes = np.zeros(self.responses.n_items)
-        with serial_blas():
-            for item in np.flatnonzero(self.tests.p_value < p_below).tolist():
-                sizes[item] = self._difference(item).unsigned.max()
-        return sizes / (self.pooled.n_categories - 1)
-
-    def _difference(self, item: int) -> CurveDifference:
-        return curve_difference(self._groups_of(item), self._nodes, self.mass[item])
+        nodes = self.scores.fit.model.grid().nodes
+        return {
+            item: curve_difference(groups, nodes, self.mass[item])
+            for item, groups in self.groups.items()
+        }
 
     @cached_property
-    def _nodes(self) -> Floats:
-        return self.scores.fit.model.grid().nodes
+    def sizes(self) -> Floats:
+        """Each item's largest unsigned difference, as a share of its highest score."""
+        sizes = np.zeros(self.responses.n_items)
+        for item, difference in self.differences.items():
+            sizes[item] = difference.unsigned.max()
+        return sizes / (self.pooled.n_categories - 1)
