@@ -1,4 +1,4 @@
-"""``calibrate`` beside mirt, and the abilities that follow from either's items."""
+"""``calibrate`` beside mirt."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itemsense.api.bank import bank_table, read_bank
+from itemsense.api.bank import read_bank
 from itemsense.api.calibrate import Calibration, calibrate
-from itemsense.api.score import score
 from itemsense.arrays import Floats
 from itemsense.compat import mirt
 from itemsense.data.responses import Responses
@@ -124,21 +123,3 @@ def _parameters(items: Items, models: list[str]) -> dict[str, tuple[np.ndarray, 
     for step in range(1, items.most_categories):
         found[f"intercept d{step}"] = (~logistic & (items.n_categories > step), step)
     return {name: where for name, where in found.items() if where[0].any()}
-
-
-def check_abilities(ledger: Ledger, resp: pd.DataFrame, items: Items) -> tuple[Floats, Floats]:
-    """Compare the WLE of dichotomous items with PP's, and return it with its standard error."""
-    ours = score(resp, bank=bank_table(list(resp.columns), items)).scores
-    theirs = ledger.ask(
-        "scoring",
-        """
-        PP::PP_4pl(as.matrix(resp), b, a, lower, upper, type = "wle", exac = 1e-6,
-                   maxsteps = 500)$resPP$resPP
-        """,
-        resp=resp,
-        b=items.thresholds()[:, 0],
-        **dict(zip(("a", "lower", "upper"), items.parameters[:, [0, 2, 3]].T, strict=True)),
-    )
-    ledger.add_people("WLE", "ability", ours["theta"], theirs["estimate"])
-    ledger.add_people("standard error of the WLE", "ability", ours["se"], theirs["SE"])
-    return ours["theta"].to_numpy(), ours["se"].to_numpy()

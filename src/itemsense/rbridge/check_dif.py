@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itemsense.arrays import Floats
+from itemsense.arrays import Flags, Floats
 from itemsense.compat import mstDIF
 from itemsense.compat.mirt import MirtModel
 from itemsense.compat.scDIFtest import scDIFtest
+from itemsense.data.names import listing
 from itemsense.irt.items import LOWER, SLOPE, Items
 from itemsense.rbridge.agreement import share_error
 from itemsense.rbridge.ledger import Ledger
@@ -18,10 +19,8 @@ _SCORES = (
     "mirt scales the scores of a mean or variance by the person's number of answers, and adds a "
     "prior's whole gradient to each person's scores."
 )
-_LOGISTIC = (
-    "mstDIF's log_reg takes three or more groups as the numbers 1, 2, 3, and its R² underflows "
-    "beyond about 1,100 takers."
-)
+_GROUPS = "mstDIF's log_reg takes three or more groups as the numbers 1, 2, 3."
+_UNDERFLOW = "mstDIF's log_reg computes R² from likelihoods that underflow in large samples."
 _SIB = (
     "mstDIF's mstSIB squares the sum of answers, divides β by its variance, skips cells, and "
     "regresses abilities that count the studied item."
@@ -54,7 +53,8 @@ class DifChecks:
             ("stat", "score: statistic", "closed_form"),
             ("p_value", "score: p-value", "limit_p_value" if simulated else "closed_form"),
         ):
-            self._add(name, rule, ours[column], theirs[column], redone[column], _SCORES)
+            values = {"ours": ours[column], "theirs": theirs[column], "as_in_r": redone[column]}
+            self.ledger.add(name, rule, items=self.names, reason=_SCORES, **values)
 
     def logistic(self, theta: Floats) -> None:
         resp = self.resp.to_numpy()
@@ -63,33 +63,25 @@ class DifChecks:
         ours, redone = (
             mstDIF.log_reg(resp, self.by, theta, as_in_r=way)["results"] for way in (False, True)
         )
-        if len(untested := np.array(self.names)[ours["stat"].isna()]):
-            self.ledger.notes.append(
-                f"The logistic regression has no finite solution, and is not compared, for "
-                f"{len(untested):,} of the items, such as {untested[0]}."
-            )
+        tested = self._tested("logistic", ours["stat"], "one group, or no finite solution")
+        reason = _GROUPS if len(self.by.categories) > 2 else _UNDERFLOW
         for column, name in _LOGISTIC_COLUMNS.items():
-            tables = (table[column].to_numpy() for table in (ours, theirs, redone))
-            self._add(name, "logistic", *tables, _LOGISTIC, where=ours["stat"].notna())
+            values = {"ours": ours[column], "theirs": theirs[column], "as_in_r": redone[column]}
+            self._add(name, "logistic", tested, reason, **values)
 
     def sibtest(self, theta: Floats, see: Floats) -> None:
         # R stops at an item with fewer than two takers in a group.
-        enough = (self.resp.groupby(self.by.codes).count() > 1).all().to_numpy()
-        given = {"resp": self.resp.to_numpy()[:, enough], "DIF_covariate": self.by}
+        fewest = self.resp.groupby(self.by.codes).count().min()
+        tested = self._tested("sibtest", fewest.where(fewest > 1), "too few takers in a group")
+        given = {"resp": self.resp.to_numpy()[:, tested], "DIF_covariate": self.by}
         given |= {"theta": theta, "see": see}
         code = "mstDIF::mstSIB(resp, DIF_covariate, theta, see)$results"
         theirs = self.ledger.ask("SIB test", code, **given)
         ours, redone = (mstDIF.mstSIB(**given, as_in_r=way)["results"] for way in (False, True))
+        items = np.array(self.names)[tested].tolist()
         for column, name in _SIB_COLUMNS.items():
-            self.ledger.add(
-                name,
-                "closed_form",
-                ours[column],
-                theirs[column],
-                items=np.array(self.names)[enough].tolist(),
-                as_in_r=redone[column],
-                reason=_SIB,
-            )
+            values = {"ours": ours[column], "theirs": theirs[column], "as_in_r": redone[column]}
+            self.ledger.add(name, "closed_form", items=items, reason=_SIB, **values)
 
     def resampling(self, method: str, items: Items, theta: Floats, count: int, seed: int) -> None:
         slope, guessing = items.parameters[:, [SLOPE, LOWER]].T
@@ -104,27 +96,24 @@ class DifChecks:
             seed=seed,
         )
         ours = getattr(mstDIF, function)(**given, seed=seed)
-        self._add(f"{method}: statistic", "closed_form", ours["statistic"], theirs["statistic"])
+        tested = self._tested(method, ours["statistic"], "too few takers")
+        values = {"ours": ours["statistic"], "theirs": theirs["statistic"]}
+        self._add(f"{method}: statistic", "closed_form", tested, None, **values)
         error = np.hypot(share_error(ours["p"], count), share_error(theirs["p"], count))
-        self.ledger.add(
-            f"{method}: p-value",
-            "monte_carlo",
-            ours["p"],
-            theirs["p"],
-            items=self.names,
-            error=error,
-        )
+        values = {"ours": ours["p"], "theirs": theirs["p"], "error": error}
+        self._add(f"{method}: p-value", "monte_carlo", tested, None, **values)
+
+    def _tested(self, method: str, figures: Any, cause: str) -> Flags:
+        """R gives an item that cannot be tested some number. Here it has none to compare."""
+        tested = ~np.isnan(np.ravel(figures))
+        if not tested.all():
+            names = listing(np.array(self.names)[~tested])
+            self.ledger.notes.append(f"Not compared by {method} ({cause}): {names}.")
+        return tested
 
     def _add(
-        self,
-        quantity: str,
-        rule: str,
-        ours: Any,
-        theirs: Any,
-        as_in_r: Any = None,
-        reason: str | None = None,
-        where: Any = slice(None),
+        self, quantity: str, rule: str, tested: Flags, reason: str | None, **by_item: Any
     ) -> None:
-        ours, theirs, items = (np.ravel(values)[where] for values in (ours, theirs, self.names))
-        as_in_r = None if as_in_r is None else np.ravel(as_in_r)[where]
-        self.ledger.add(quantity, rule, ours, theirs, items=items, as_in_r=as_in_r, reason=reason)
+        values = {name: np.ravel(each)[tested] for name, each in by_item.items()}
+        items = np.array(self.names)[tested].tolist()
+        self.ledger.add(quantity, rule, items=items, reason=reason, **values)

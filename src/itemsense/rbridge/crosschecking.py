@@ -21,7 +21,8 @@ from itemsense.dif.procedure import METHODS
 from itemsense.errors import InputError
 from itemsense.irt.items import LOGISTIC, UPPER, Items
 from itemsense.rbridge import session
-from itemsense.rbridge.check_calibration import Analysis, check_abilities, check_calibration
+from itemsense.rbridge.check_abilities import check_abilities
+from itemsense.rbridge.check_calibration import Analysis, check_calibration
 from itemsense.rbridge.check_dif import DifChecks
 from itemsense.rbridge.ledger import Ledger
 
