@@ -174,4 +174,5 @@ class Chart:
 
 
 def _within(values: Floats, axis: Axis) -> Floats:
-    return np.clip(values, *sorted(axis.limits or ()))
+    lowest, highest = sorted(axis.limits or ())
+    return np.clip(values, lowest, highest)

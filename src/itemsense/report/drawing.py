@@ -36,7 +36,9 @@ class NotebookFigure(Figure):
 def to_figure(chart: Chart) -> Figure:
     """A figure with one ``Axes`` for each plot, in reading order."""
     rows, legend = list(chart.rows()), chart.legend()
-    per_line = max(1, int(chart.width / (60 + FONT_SIZE * max(map(width, legend), default=0))))
+    needed = [50 + FONT_SIZE * width(label) for label in legend]
+    per_line = len(legend) if sum(needed) <= chart.width else int(chart.width // max(needed))
+    per_line = max(per_line, 1)
     upright = any(plot.x.upright for plot in chart.plots)
     height = len(rows) * (chart.height + 70 + 50 * upright) + 22 * np.ceil(len(legend) / per_line)
     size = chart.width / _PIXELS_AN_INCH, height / _PIXELS_AN_INCH
@@ -46,7 +48,9 @@ def to_figure(chart: Chart) -> Figure:
         for across, plot in enumerate(row):
             _draw(figure.add_subplot(grid[down, across]), plot)
     if legend:
-        handles = [tuple(map(_handle, marks)) for marks in legend.values()]
+        # matplotlib fills a legend column by column.
+        legend = {k: legend[k] for at in range(per_line) for k in list(legend)[at::per_line]}
+        handles: list[Any] = [tuple(map(_handle, marks)) for marks in legend.values()]
         blanks = ["-"] * len(legend)  # matplotlib would drop a label that starts with "_"
         made = figure.legend(
             handles, blanks, loc="outside upper left", ncols=per_line, frameon=False, fontsize=_FONT
@@ -65,7 +69,7 @@ def _draw(axes: Axes, plot: Plot) -> None:
         ticks = list(axis.ticks or ())
         own.set_ticks(ticks, list(axis.labels) or [""] * len(ticks))
         own.set_label_text(axis.title, fontsize=_FONT, color=MUTED)
-        own.grid(axis.grid, **({"color": GRID, "linewidth": 0.6} if axis.grid else {}))
+        own.set_tick_params(gridOn=axis.grid, grid_color=GRID, grid_linewidth=0.6)
     axes.set(xlim=plot.x.limits, ylim=plot.y.limits, axisbelow=True, facecolor=PAPER)
     axes.set_title(plot.title, loc="left", fontsize=_FONT, fontweight="bold", color=INK)
     axes.tick_params(length=0, labelsize=_FONT, labelcolor=MUTED)

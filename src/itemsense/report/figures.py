@@ -23,4 +23,7 @@ def draw(record: Record, figure: str | None = None, **options: Any) -> Figure:
     if unknown := sorted(options.keys() - accepted):
         takes = listing(accepted) or "no options"
         raise InputError(f"The figure {name!r} takes {takes}, and not {listing(unknown)}.")
-    return to_figure(chart(record, **options))
+    made = chart(record, **options)
+    if not made.plots:
+        raise InputError(f"These options leave the figure {name!r} nothing to draw.")
+    return to_figure(made)

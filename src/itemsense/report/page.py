@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from itemsense.errors import InputError
 from itemsense.report.blocks import Heading, Section
 from itemsense.report.kinds import kind_of, recipes
 from itemsense.report.record import Record
@@ -41,7 +43,7 @@ def render(record: Record) -> str:
             particulars={
                 "Settings": [*_entries(record.settings)],
                 "Input": [*_entries(record.source)],
-                "Versions": [*_entries(record.versions)],
+                "Versions": [*_entries({**record.versions, **record.facts.get("r_versions", {})})],
             },
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -51,7 +53,9 @@ def render(record: Record) -> str:
 
 def preview(record: Record) -> str:
     """The findings and the main figure, as HTML that leaves the rest of a notebook alone."""
-    figures = recipes(record)
+    figures, chart = recipes(record), None
+    with suppress(InputError):  # such as too few people to show
+        chart = next((recipe.chart(record) for recipe in figures.values()), None)
     return (
         _templates()
         .get_template("preview.html")
@@ -61,7 +65,7 @@ def preview(record: Record) -> str:
             source=_source(record),
             notes=_notes(record),
             figures=figures,
-            chart=next((recipe.chart(record) for recipe in figures.values()), None),
+            chart=chart,
         )
     )
 

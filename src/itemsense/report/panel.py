@@ -69,7 +69,7 @@ def panel_chart(
     places = pd.DataFrame({"x": column, "y": row.to_numpy()}, pd.Index(modules["module"]))
     tallest, across = int(np.bincount(column).max()), min(FULL_WIDTH / len(stages), 260)
     row_height = float(np.clip(760 / tallest, 22, 70))
-    marks = [*_flows(places, flows, min(_WIDEST_FLOW, row_height / 3))]
+    marks: list[Mark] = [*_flows(places, flows, min(_WIDEST_FLOW, row_height / 3))]
     if len(path) > 1:
         marks.append(_curves(places, *zip(*pairwise(path), strict=True), Style(path_line), width=3))
     taken = places.index.isin(path)

@@ -24,11 +24,13 @@ def interval_plot(
     title: str = "",
     under: Sequence[Mark] = (),
     what: str = "items",
+    letters: int = 28,
 ) -> Plot:
     """A line from ``lower`` to ``upper`` and a point at ``estimate``, for each ``name``.
 
     A row's ``kind`` picks its style and its entry in the legend. Rows keep their order, unless
-    they are too many to name; then they are ranked by their estimate.
+    they are too many to name; then they are ranked by their estimate, and the axis counts ``what``
+    they are. Names are cut to about ``letters``.
     """
     many = len(rows) > MOST_ROWS_NAMED
     if many:
@@ -45,7 +47,12 @@ def interval_plot(
         room = 0.02 * len(rows) + 0.5
         y = Axis(f"{len(rows):,} {what}, ranked", (len(rows) + room, -room), ())
     else:
-        y = Axis("", (len(rows) - 0.4, -0.6), range(len(rows)), [*map(shorten, rows["name"])])
+        y = Axis(
+            "",
+            (len(rows) - 0.4, -0.6),
+            range(len(rows)),
+            [shorten(name, letters) for name in rows["name"]],
+        )
     return Plot(marks, x, y, title)
 
 

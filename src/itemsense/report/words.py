@@ -3,7 +3,10 @@
 import math
 import re
 import unicodedata
+from bisect import bisect
 from collections.abc import Iterable
+from functools import cache
+from itertools import accumulate
 from typing import Any
 
 from markupsafe import Markup
@@ -14,6 +17,7 @@ MINUS = "−"
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufffe\uffff]")
 _LONGEST_IN_PROSE = 60
+_AVERAGE_WIDTH = 0.5
 
 
 def number(value: float, digits: int = 2, sign: str = "") -> str:
@@ -77,9 +81,14 @@ def out_of(n: int, total: int, one: str, several: str) -> str:
 
 def width(text: str) -> float:
     """About how wide a text is, in units of its font size."""
-    if text.isascii():
-        return 0.51 * len(text) + 0.18 * sum(map(str.isupper, text))
-    return sum(1.0 if unicodedata.east_asian_width(one) in "WF" else 0.6 for one in text)
+    return sum(map(_letter_width, text))
+
+
+@cache
+def _letter_width(letter: str) -> float:
+    if letter in "MWmw@%…←→" or unicodedata.east_asian_width(letter) in "WF":
+        return 1.0 if letter not in "Mmw" else 0.83
+    return 0.3 if letter in " fijlrtI.,:;'()/-" else 0.72 if letter.isupper() else 0.57
 
 
 def shorten(name: Any, most: float = 28) -> str:
@@ -88,11 +97,16 @@ def shorten(name: Any, most: float = 28) -> str:
     Examples
     --------
     >>> shorten("reading comprehension of long texts, item 12", 20)
-    'reading co…s, item 12'
+    'reading co…ts, item 12'
     """
     text = _CONTROLS.sub(" ", str(name))
-    kept = int(len(text) * 0.53 * most / max(width(text), 1.0)) // 2
-    return text if 2 * kept + 2 >= len(text) else f"{text[:kept]}…{text[len(text) - kept :]}"
+    room = _AVERAGE_WIDTH * most
+    if width(text) <= room + 1:
+        return text
+    head, tail = (
+        bisect([*accumulate(map(_letter_width, side))], room / 2) for side in (text, text[::-1])
+    )
+    return f"{text[:head]}…{text[len(text) - tail :]}"
 
 
 def say(sentence: str, *parts: Any) -> Markup:

@@ -8,50 +8,45 @@ import pandas as pd
 from itemsense.report.blocks import Block, Column, Heading, Page, Picture, Section, Table
 from itemsense.report.chart import Axis, Chart, rule
 from itemsense.report.kinds import Recipe
-from itemsense.report.palette import BLUE, NOTABLE, Style
+from itemsense.report.palette import BLUE, GREEN, NOTABLE, Style
 from itemsense.report.plots import interval_chart, interval_plot
 from itemsense.report.record import Record
 from itemsense.report.words import counted, names, precise, say, whole
 
-_DECADES = -8, 2  # of the axis, around the tolerance
-_TONES = {"agrees": "good", "differs": "strong"}
+_AGREES, _DELIBERATE, _DISAGREES = _VERDICTS = "agrees", "differs on purpose", "disagrees"
+_STYLES = dict(zip(_VERDICTS, (Style(BLUE), Style(GREEN, "^"), NOTABLE), strict=True))
+_VERDICT = Column(
+    "verdict", "Verdict", tones=dict(zip(_VERDICTS, ("good", "mild", "strong"), strict=True))
+)
+_DECADES = -8, 4  # of the axis, around the tolerance
 
 
 def by_quantity(record: Record) -> pd.DataFrame:
-    """For each quantity, its values counted, and the largest and median share of the tolerance."""
+    """For each quantity, its values by verdict, its worst verdict, and its differences."""
     rows = record.tables["agreement"]
-    size = rows["difference"].abs()
-    rows = rows.assign(
-        size=size, used=(size / rows["tolerance"]).fillna(0), differs=~rows["agrees"]
-    )
-    table = rows.groupby("quantity", sort=False, as_index=False).agg(
-        values=("size", "size"),
-        differing=("differs", "sum"),
-        largest=("size", "max"),
-        most_used=("used", "max"),
-        median_used=("used", "median"),
-    )
-    return table.assign(outcome=np.where(table["differing"] > 0, "differs", "agrees"))
+    size, quantity = rows["difference"].abs(), rows["quantity"]
+    counts = pd.DataFrame({one: rows["verdict"] == one for one in _VERDICTS})
+    table = counts.groupby(quantity, sort=False).sum()
+    used = (size / rows["tolerance"]).fillna(0).clip(*10.0 ** np.array(_DECADES)).groupby(quantity)
+    worst = np.select([table[one] > 0 for one in _VERDICTS[::-1]], _VERDICTS[::-1], "")
+    return table.assign(
+        verdict=worst, largest=size.groupby(quantity).max(), most=used.max(), median=used.median()
+    ).reset_index()
 
 
 def agreement_chart(record: Record) -> Chart:
-    """Each quantity's differences as shares of their tolerance, from the median to the largest."""
+    """Each quantity's differences over their tolerance, from the median to the largest."""
     table = by_quantity(record)
-    median, largest = (
-        np.log10(table[name].clip(*10.0 ** np.array(_DECADES)))
-        for name in ("median_used", "most_used")
-    )
+    median, most = np.log10(table["median"]), np.log10(table["most"])
     rows = table.assign(
-        name=table["quantity"], kind=table["outcome"], estimate=largest, lower=median, upper=largest
+        name=table["quantity"], kind=table["verdict"], estimate=most, lower=median, upper=most
     )
     ticks = range(_DECADES[0], _DECADES[1] + 1, 2)
     labels = [precise(10.0**tick) for tick in ticks]
     labels[0], labels[-1] = f"≤ {labels[0]}", f"≥ {labels[-1]}"
-    x = Axis("Difference over tolerance", (_DECADES[0] - 0.4, _DECADES[1] + 0.4), ticks, labels)
-    styles = {"agrees": Style(BLUE), "differs": NOTABLE}
-    return interval_chart(
-        [interval_plot(rows, styles, x, "", [rule(x=0)], "quantities")], len(rows)
-    )
+    x = Axis("Difference over tolerance", (_DECADES[0] - 0.5, _DECADES[1] + 0.5), ticks, labels)
+    plot = interval_plot(rows, _STYLES, x, "", [rule(x=0)], "quantities", letters=56)
+    return interval_chart([plot], len(rows))
 
 
 FIGURES = {"agreement": Recipe("agreement", agreement_chart)}
@@ -59,35 +54,49 @@ FIGURES = {"agreement": Recipe("agreement", agreement_chart)}
 
 def page(record: Record) -> Page:
     table = by_quantity(record)
-    total, differing = counted(table["values"].sum(), "value"), table[table["differing"] > 0]
-    finding = say("<b>Python and R agree on all {}</b>, within the tolerances.", total)
-    if len(differing):
-        n, which = whole(differing["differing"].sum()), names(differing["quantity"])
-        finding = say("<b>Python and R differ on {} of {}</b>, in {}.", n, total, which)
     method = (
         "The same data were analysed here and by the R packages. A value agrees if its difference "
-        "is within the tolerance for its quantity, which for resampled p-values allows for chance."
+        "is within the tolerance for its quantity. It differs on purpose only if the same "
+        "computation, done in R's way, gives R's value."
     )
     sections = [Section("Agreement", [*_agreement(record, table)])]
-    return Page("Does Python give R's numbers?", [finding], sections, [method])
+    return Page("Does Python give R's numbers?", [*_findings(record, table)], sections, [method])
+
+
+def _findings(record: Record, table: pd.DataFrame) -> Iterator[str]:
+    rows, n = record.tables["agreement"], table[list(_VERDICTS)].sum()
+    total = counted(len(rows), "value")
+    if n[_DISAGREES]:
+        which = names(table["quantity"][table[_DISAGREES] > 0])
+        yield say(
+            "<b>Python and R disagree on {} of {}</b>, in {}.", whole(n[_DISAGREES]), total, which
+        )
+    elif n[_DELIBERATE]:
+        yield say(
+            "<b>Python and R agree on {} of {}, and the rest differ on purpose.</b>",
+            whole(n[_AGREES]),
+            total,
+        )
+    else:
+        yield say("<b>Python and R agree on all {}</b>, within the tolerances.", total)
+    reasons = rows["reason"][rows["verdict"] == _DELIBERATE].value_counts(sort=False)
+    for reason, count in reasons.items():
+        yield say("{} on purpose. {}", counted(count, "differs", "differ"), reason)
 
 
 def _agreement(record: Record, table: pd.DataFrame) -> Iterator[Block]:
-    caption = "The point is a quantity's largest difference, and its line starts at the median."
+    caption = "A point is a quantity's largest difference, and its line starts at the median."
     yield Picture(agreement_chart(record), caption)
-    columns = [Column("quantity", "Quantity"), Column("outcome", "Outcome", tones=_TONES)]
-    columns += [Column("values", "Values", whole), Column("differing", "Differing", whole)]
-    yield Table.of(table, [*columns, Column("largest", "Largest difference", precise)])
+    counts = [Column(one, one.capitalize(), whole) for one in _VERDICTS]
+    quantity = Column("quantity", "Quantity")
+    yield Table.of(
+        table, [quantity, _VERDICT, *counts, Column("largest", "Largest difference", precise)]
+    )
     rows = record.tables["agreement"]
-    # A value that belongs to no item may be a person's ability.
-    listed = rows[~rows["agrees"] & rows["item"].notna()] if "item" in rows else rows.iloc[:0]
+    listed = rows[rows["verdict"] != _AGREES]
     if len(listed):
-        yield Heading("Items that differ")
-        numbers = {
-            "python": "Python",
-            "r": "R",
-            "difference": "Difference",
-            "tolerance": "Tolerance",
-        }
-        columns = [Column("quantity", "Quantity"), Column("item", "Item")]
-        yield Table.of(listed, [*columns, *(Column(*pair, precise) for pair in numbers.items())])
+        yield Heading("Values that differ")
+        titles = {"python": "Python", "r": "R", "as_in_r": "In R's way", "tolerance": "Tolerance"}
+        numbers = [Column(name, title, precise) for name, title in titles.items()]
+        worst_first = listed.sort_values("verdict", ascending=False, kind="stable")
+        yield Table.of(worst_first, [quantity, Column("item", "Item"), _VERDICT, *numbers])

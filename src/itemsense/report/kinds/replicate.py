@@ -131,7 +131,7 @@ def _findings(record: Record) -> Iterator[str]:
         overview = record.tables["overview"]
         for name in ("published", "default"):
             if name in overview and overview[name].notna().any():
-                worst = overview.loc[overview[name].idxmax()]
+                worst = overview.nlargest(1, name).iloc[0]
                 yield say(
                     "<b>Under {}, {} to {} of the items without DIF are significant</b>, where {} "
                     "is intended. The highest rate is that of {}, in the condition “{}”.",
@@ -144,9 +144,9 @@ def _findings(record: Record) -> Iterator[str]:
                 )
     if "recovery" in record.tables:
         recovery = record.tables["recovery"]
-        error = (recovery["median"] - recovery["realised"]).abs()
+        recovery["error"] = (recovery["median"] - recovery["realised"]).abs()
         for model, (label, _) in _MODELS.items():
-            worst = recovery.loc[error[recovery["model"] == model].idxmax()]
+            worst = recovery[recovery["model"] == model].nlargest(1, "error").iloc[0]
             where = (
                 f", for the {worst['set']} items of {worst['panel']}" if "panel" in worst else ""
             )
@@ -154,7 +154,7 @@ def _findings(record: Record) -> Iterator[str]:
                 "<b>On average over items, {} misses the truth by at most {}.</b> That is in {} "
                 "sensitivity{}: {} where the truth is {}.",
                 label,
-                number(abs(worst["median"] - worst["realised"])),
+                number(worst["error"]),
                 worst["measure"].replace("_", " "),
                 where,
                 number(worst["median"]),

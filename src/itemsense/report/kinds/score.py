@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from itemsense.errors import InputError
-from itemsense.report.blocks import Column, Page, Picture, Section, Table
+from itemsense.report.blocks import Block, Column, Page, Picture, Section, Table
 from itemsense.report.chart import Axis, Boxes, Chart, Line, Plot, Points, rule
 from itemsense.report.kinds import Recipe
 from itemsense.report.palette import BLUE, PAPER, Style
@@ -62,7 +62,7 @@ FIGURES = {"distribution": Recipe("scores", distribution_chart)}
 
 
 def page(record: Record) -> Page:
-    table, blocks = bands(record), []
+    table, blocks = bands(record), list[Block]()
     if len(table):
         hidden = record.facts["n_scored"] - table["people"].sum()
         caption = "The smaller the standard error, the more precisely ability is measured there."

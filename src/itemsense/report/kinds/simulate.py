@@ -133,10 +133,8 @@ def _findings(record: Record) -> Iterator[str]:
         counted(len(exposure), "item"),
         counted(len(record.tables["paths"]), "path", "different paths"),
     )
-    yield (
-        f"Each item was seen by {percent(exposure['share'].min())} to "
-        f"{percent(exposure['share'].max())} of them."
-    )
+    shares = dict.fromkeys(percent(share) for share in exposure["share"].agg(["min", "max"]))
+    yield f"Each item was seen by {' to '.join(shares)} of them."
     if facts.get("rmse") is not None and facts["people"] >= FEWEST_SHOWN:
         yield (
             f"Estimates typically miss true ability by {number(facts['rmse'])} (root mean squared "

@@ -5,7 +5,6 @@ import pandas as pd
 
 from itemsense.data.names import select_names
 from itemsense.data.reading import Names
-from itemsense.errors import InputError
 from itemsense.report.blocks import withheld
 from itemsense.report.chart import FULL_WIDTH, Axis, Boxes, Chart, Mark, Plot, rule
 from itemsense.report.kinds.dif.review import Review
@@ -63,9 +62,7 @@ def _focal_groups(review: Review, effects: pd.DataFrame, focal: Names | None) ->
     """Those named, or else those that differ most."""
     every = review.groups[1:]
     if focal is not None:
-        if chosen := select_names(focal, every, "focal group"):
-            return chosen
-        raise InputError("Name at least one focal group.")
+        return select_names(focal, every, "focal group")
     sizes = effects.groupby("focal")["unsigned"].mean().fillna(0).nlargest(MOST_FOCAL_GROUPS)
     return [group for group in every if group in sizes.index]
 

@@ -1,14 +1,15 @@
 """One item's curves by group, and its fluctuation process."""
 
-from collections.abc import Callable
+from collections import defaultdict
 from dataclasses import replace
 from itertools import cycle, groupby
 from operator import itemgetter
 
 import numpy as np
+import pandas as pd
 from scipy.special import kolmogi
 
-from itemsense.data.names import as_label, listing, require_name, select_names
+from itemsense.data.names import listing, select_names
 from itemsense.data.reading import Names
 from itemsense.errors import InputError
 from itemsense.report.chart import FULL_WIDTH, Axis, Boxes, Chart, Line, Mark, Plot, Points, rule
@@ -25,28 +26,52 @@ _PARAMETERS = (Style(INK), Style(MUTED, dash=":"), Style(MUTED, dash="--"), Styl
 def item_chart(record: Record, item: str | None = None, covariate: str | None = None) -> Chart:
     """An item's curves beside its process; by default those of the item that differs most."""
     review = Review.by(record, covariate)
-    return card_chart(review, _chosen(review, None if item is None else [item])[0])
+    name = _chosen(review, None if item is None else [item])[0]
+    chart = card_chart(review, name)
+    curves, process = chart.plots
+    return replace(chart, plots=[replace(curves, title=shorten(name, 45)), process])
 
 
 def curves_chart(record: Record, items: Names | None = None, covariate: str | None = None) -> Chart:
     """The curves of several items; by default of the flagged ones."""
-    return _grid(Review.by(record, covariate), items, curves_plot)
+    review = Review.by(record, covariate)
+    chosen = _chosen(review, items)
+    if not review.ordered:
+        styles = _styles(review, chosen)
+        return _grid(
+            [replace(curves_plot(review, one, styles), title=shorten(one)) for one in chosen]
+        )
+    plots = []
+    for item in chosen:  # each has a change point of its own, which one legend cannot tell
+        styles = _styles(review, [item])
+        plot, (_, upper) = curves_plot(review, item, styles), styles
+        sides = {
+            style: f"{side} {shorten(review.name)}"
+            for style, side in zip(styles.values(), ("lower", "higher"), strict=True)
+        }
+        marks = [replace(mark, label=sides[mark.style]) for mark in plot.marks]
+        plots.append(
+            replace(plot, marks=marks, title=f"{shorten(item, 16)}; higher: {shorten(upper, 16)}")
+        )
+    return _grid(plots)
 
 
 def process_chart(
     record: Record, items: Names | None = None, covariate: str | None = None
 ) -> Chart:
     """The fluctuation processes of several items; by default of the flagged ones."""
-    return _grid(Review.by(record, covariate), items, process_plot)
+    review = Review.by(record, covariate)
+    chosen = _chosen(review, items)
+    return _grid([replace(process_plot(review, one), title=shorten(one)) for one in chosen])
 
 
 def card_chart(review: Review, item: str) -> Chart:
-    return Chart([curves_plot(review, item), process_plot(review, item)], 175)
+    return Chart(
+        [curves_plot(review, item, _styles(review, [item])), process_plot(review, item)], 175
+    )
 
 
-def _grid(review: Review, items: Names | None, plot: Callable[[Review, str], Plot]) -> Chart:
-    chosen = _chosen(review, items)
-    plots = [replace(plot(review, item), title=shorten(item)) for item in chosen]
+def _grid(plots: list[Plot]) -> Chart:
     return Chart(plots, 190, 3, FULL_WIDTH if len(plots) > 1 else 480)
 
 
@@ -59,35 +84,42 @@ def _chosen(review: Review, items: Names | None) -> list[str]:
             raise InputError(f"No item could be tested by {review.name!r}, so none has curves.")
         return chosen[: min(len(review.flagged) or 3, _MOST_IN_GRID)]
     every = review.table("findings")["item"].tolist()
-    chosen = select_names(items, every, "item") or [require_name(as_label(items), every, "item")]
+    chosen = select_names(items, every, "item")
     if untested := [item for item in chosen if item not in drawn]:
         raise InputError(f"{listing(untested)} could not be tested, and so has no curves.")
     return chosen
 
 
-def curves_plot(review: Review, item: str) -> Plot:
+def curves_plot(review: Review, item: str, styles: dict[str, Style]) -> Plot:
     """Each group's fitted curve, and its observed mean scores in bands of ability."""
     runs = groupby(review.rows("curves", item), itemgetter("group", "kind"))
     series = {key: np.array([(row["theta"], row["score"]) for row in rows]).T for key, rows in runs}
-    shown = _groups_shown(review, item, list(dict.fromkeys(group for group, _ in series)))
-    # Where the colours suffice, a group keeps its own from item to item.
-    order = review.groups if len(review.groups) <= len(SERIES) and not review.ordered else shown
     marks: list[Mark] = []
-    for group in shown:
-        style, label = SERIES[order.index(group)], shorten(review.group(group), 40)
-        marks.append(Line(*series[group, "expected"], style, label))
-        if (group, "observed") in series:
-            marks.append(Points(*series[group, "observed"], style, label, size=6.5))
+    for group, style in styles.items():
+        label = shorten(review.group(group), 40)
+        for kind, mark in (("expected", Line), ("observed", Points)):
+            if (group, kind) in series:
+                ability, score = series[group, kind]
+                marks.append(mark(ability, score, style, label))
     top = review.highest_score(item)
     y = Axis("Correct answers", (0, 1), percent=True) if top == 1 else Axis("Mean score", (0, top))
     return Plot(marks, Axis("Ability"), y, "Fitted (lines) and observed (points)")
 
 
-def _groups_shown(review: Review, item: str, present: list[str]) -> list[str]:
-    """The reference, and the groups that differ most from it."""
-    sizes = {row["focal"]: np.nan_to_num(row["unsigned"]) for row in review.rows("effects", item)}
-    largest = sorted(present[1:], key=lambda group: -sizes.get(group, 0))[: MOST_GROUPS - 1]
-    return [present[0], *(group for group in present if group in largest)]
+def _styles(review: Review, items: list[str]) -> dict[str, Style]:
+    """The reference, and the groups that differ most from it on these items."""
+    sizes = defaultdict[str, float](float)
+    for row in (row for item in items for row in review.rows("effects", item)):
+        if pd.notna(row["unsigned"]):
+            sizes[row["focal"]] += row["unsigned"]
+    present = [
+        *dict.fromkeys(row["group"] for item in items for row in review.rows("curves", item))
+    ]
+    largest = sorted(present[1:], key=lambda group: -sizes[group])[: MOST_GROUPS - 1]
+    shown = [*present[:1], *(group for group in present if group in largest)]
+    # Where the colours suffice, a group keeps its own from item to item.
+    order = review.groups if len(review.groups) <= len(SERIES) and not review.ordered else shown
+    return {group: SERIES[order.index(group)] for group in shown}
 
 
 def process_plot(review: Review, item: str) -> Plot:

@@ -51,16 +51,7 @@ def findings(record: Record) -> Iterator[str]:
         parts = [verdict, *_impact(review), *_untested(review.findings)]
         yield from parts if len(reviews) == 1 else [say(" ").join(parts)]
     if "drift" in record.tables:
-        drift = record.tables["drift"]
-        moved = drift["item"][drift["flag"].fillna(False).astype(bool)]
-        sentence = say(
-            "<b>Against the bank, {} of {} {} drifted</b>{}.",
-            f"{len(moved):,}" if len(moved) else "none",
-            counted(drift["flag"].count(), "tested item"),
-            "has" if len(moved) < 2 else "have",
-            say(": {}", names(moved)) if len(moved) else "",
-        )
-        yield say(" ").join([sentence, *_untested(drift)])
+        yield say(" ").join(_drift(record.tables["drift"]))
     if any(len(review.flagged) for review in reviews):
         yield (
             "A flag means that equally able people fare differently on the item. It is a reason to "
@@ -71,6 +62,21 @@ def findings(record: Record) -> Iterator[str]:
             "Small samples can hide real differences. The intervals below show how large they may "
             "be."
         )
+
+
+def _drift(drift: pd.DataFrame) -> Iterator[str]:
+    moved, tested = drift["item"][drift["flag"].fillna(False).astype(bool)], drift["flag"].count()
+    if not tested:
+        yield say("<b>Against the bank, no item could be tested.</b>")
+        return
+    yield say(
+        "<b>Against the bank, {} of {} {} drifted</b>{}.",
+        f"{len(moved):,}" if len(moved) else "none",
+        counted(tested, "tested item"),
+        "has" if len(moved) < 2 else "have",
+        say(": {}", names(moved)) if len(moved) else "",
+    )
+    yield from _untested(drift)
 
 
 def _verdict(review: Review) -> Iterator[str]:
@@ -119,7 +125,7 @@ def _directions(review: Review) -> Iterator[str]:
 
 
 def _untested(items: pd.DataFrame) -> Iterator[str]:
-    if n := int(items["flag"].isna().sum()):
+    if 0 < (n := int(items["flag"].isna().sum())) < len(items):
         yield f"{counted(n, 'item')} could not be tested, which is not the same as being cleared."
 
 

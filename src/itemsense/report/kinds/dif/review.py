@@ -11,6 +11,7 @@ from itemsense.data.names import as_label, require_name
 from itemsense.report.record import Record
 
 Row = dict[Any, Any]
+_ANSWERS = ("yes", "no", "true", "false")
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Review:
         findings = self.table("findings")
         flagged = findings["flag"].fillna(False).astype(bool)
         gravity = findings["ets_class"].map({"B": 1, "C": 2}).fillna(0).astype(float)
-        keys = {"flagged": flagged, "gravity": gravity * flagged}
+        keys: dict[str, pd.Series] = {"flagged": flagged, "gravity": gravity * flagged}
         keys["size"] = findings["unsigned"].fillna(0) * flagged
         return findings.assign(**keys).sort_values(list(keys), ascending=False, kind="stable")
 
@@ -61,8 +62,9 @@ class Review:
         return list(self.table("groups")["group"])
 
     def group(self, label: str) -> str:
-        """A group as a reader knows it: "1" or "up to 40" needs the covariate's name."""
-        return f"{self.name} {label}" if self.ordered or not label[:1].isalpha() else label
+        """A group as a reader knows it: "1", "yes" or "up to 40" needs the covariate's name."""
+        speaks = any(map(str.isalpha, label)) and label.lower() not in _ANSWERS
+        return label if speaks and not self.ordered else f"{self.name} {label}"
 
     def rows(self, table: str, item: str) -> list[Row]:
         """An item's rows of a table, without searching the table for each item."""

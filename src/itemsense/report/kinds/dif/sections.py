@@ -50,9 +50,9 @@ _FINDING = [
 ]
 _HOW_TO_READ = (
     "On the left, each line is a group's chance on the item at each ability, and each point is "
-    "what a band of its people really scored. The lines of a fair item coincide. On the right, "
-    "the item's misfit is summed over people in order of {}. Without DIF it stays near zero, in "
-    "the grey band; a peak marks where the item changes."
+    "what a band of its people scored. The lines of an item without DIF coincide. On the right, "
+    "the item's misfit is summed over people in order of {}. Without DIF it usually stays in the "
+    "grey band; a peak marks where the item changes."
 )
 
 

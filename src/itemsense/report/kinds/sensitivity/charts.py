@@ -44,6 +44,7 @@ _VERDICTS = {
     NO_VERDICT: Style(ORANGE, "^", hollow=True),
 }
 _BOTH, _FIRST, _SECOND = Style(BLUE), Style(GREEN, "^"), Style(PINK, "D")
+_OPEN = "undecided in one or both"
 _TYPES = {
     "global and differential": _BOTH,
     "global only": _FIRST,
@@ -51,7 +52,7 @@ _TYPES = {
     "differential only": _SECOND,
     "differential, global undecided": _SECOND._replace(hollow=True),
     "neither": _VERDICTS["insensitive"],
-    "undecided": _VERDICTS["undecided"],
+    _OPEN: _VERDICTS["undecided"],
     NO_VERDICT: _VERDICTS[NO_VERDICT],
 }
 _AGREEMENT = {
@@ -121,7 +122,7 @@ def typology_chart(record: Record, time: Any = None, reference: str | None = Non
         across, up = f"{sides[0]}_global", f"{sides[-1]}_differential"
         rows = measures[across].assign(x=measures[across]["median"], y=measures[up]["median"])
         types = typology[typology["reference"] == one].set_index("item")["type"]
-        kind = types.fillna(NO_VERDICT).where(lambda kind: kind.isin(list(_TYPES)), "undecided")
+        kind = types.fillna(NO_VERDICT).where(lambda kind: kind.isin(list(_TYPES)), _OPEN)
         rows = rows.assign(kind=kind, weight=remoteness(rows))
         x, y = Axis(_axis_title(record, across)), Axis("Variance across classes")
         title = " and ".join(sides).capitalize()
@@ -200,6 +201,4 @@ def covariates_chart(record: Record, time: Any = None) -> Chart:
         interval_plot(own, styles, x, shorten(f"{covariate}: {term}", 45), [rule(x=0)])
         for (covariate, term), own in terms
     ]
-    if not plots:
-        raise InputError("No item could be measured at this time point. Name another with time=.")
-    return interval_chart(plots, len(rows) // len(plots))
+    return interval_chart(plots, rows["name"].nunique())

@@ -45,7 +45,7 @@ def item_fit(record: Record) -> pd.DataFrame:
 def fit_chart(record: Record) -> Chart:
     """Each item's outfit against its infit, at each time point."""
     fit = item_fit(record)
-    distance = np.log(fit[["infit", "outfit"]]).abs().max(axis=1)
+    distance = fit[["infit", "outfit"]].apply(np.log).abs().max(axis=1)
     rows = fit.assign(
         name=fit["item"],
         x=fit["infit"],
