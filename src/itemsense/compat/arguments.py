@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from itemsense.arrays import Floats
 from itemsense.data.responses import Responses
@@ -70,15 +71,25 @@ def item_names(argument: str, table: Any, unnamed: Callable[[int], str]) -> list
 def dichotomous(argument: str, table: Any) -> Responses:
     """The answers in a matrix or data frame of 0, 1 and NaN."""
     matrix = answer_matrix(argument, table)
-    unknown = (matrix != 0) & (matrix != 1) & ~np.isnan(matrix)
-    if unknown.any():
+    # A data frame lies in memory by column, and reading it by row would cost more than a test.
+    by_row = matrix.flags.c_contiguous
+    lines = matrix if by_row else matrix.T
+    cells = np.flatnonzero(~np.isnan(lines))
+    values, firsts = lines.ravel()[cells], np.arange(len(lines) + 1) * lines.shape[1]
+    if ((values != 0) & (values != 1)).any():
+        unknown = (matrix != 0) & (matrix != 1) & ~np.isnan(matrix)
         column = int(unknown.any(axis=0).argmax())
         name = table.columns[column] if isinstance(table, pd.DataFrame) else column + 1
         codes = ", ".join(f"{code:g}" for code in np.unique(matrix[unknown[:, column], column])[:5])
         raise InputError(
             f"Column {name} of `{argument}` holds {codes}. Recode answers as 0, 1 or NaN."
         )
-    return Responses.from_matrix(matrix)
+    start = np.searchsorted(cells, firsts)
+    cells -= np.repeat(firsts[:-1], np.diff(start))
+    rows = sparse.csr_array((values.astype(np.int8), cells, start), lines.shape)
+    rows = rows if by_row else rows.T.tocsr()
+    start, item = rows.indptr.astype(np.int64), rows.indices.astype(np.int32)
+    return Responses(start, item, rows.data, matrix.shape[1])
 
 
 def factor(argument: str, values: Any, n_people: int) -> pd.Categorical:
