@@ -20,8 +20,9 @@ from itemsense.api.panel import Layout, PanelOptions
 from itemsense.api.result import choose_seed
 from itemsense.api.simulate_tables import flows_table, modules_table
 from itemsense.data.dataset import Dataset
-from itemsense.data.names import as_list
+from itemsense.data.names import as_list, listing
 from itemsense.data.reading import Names, Reading, Table
+from itemsense.dif.comparison import FEWEST_IN_GROUP
 from itemsense.dif.drift import Drift
 from itemsense.dif.effects import UNSIGNED_THRESHOLD
 from itemsense.dif.procedure import METHODS
@@ -233,8 +234,18 @@ def _cautions(review: Review) -> list[str]:
         cautions.append(f"The calibration by {name} did not converge. Try a simpler --model.")
     if procedure.purified.ending == CROWDED:
         cautions.append(
-            f"By {name}, most items differ, so the data cannot say which are the fair ones. "
-            "The half that differ least were taken as anchors; name your own with --anchors."
+            f"By {name}, over half of the items show some difference, so the data cannot say "
+            "which are the fair ones. The flags rest on the half that differ least; to choose "
+            "your own, use --anchors."
+        )
+    sizes = np.bincount(procedure.comparison.level)
+    if not procedure.comparison.ordered and sizes.min() < FEWEST_IN_GROUP:
+        small = listing(np.array(review.level_labels)[sizes < FEWEST_IN_GROUP])
+        cautions.append(f"Not compared, with under {FEWEST_IN_GROUP} people: {name} {small}.")
+    if list(review.outcomes) != ["score"] and procedure.matched_statuses != procedure.statuses:
+        cautions.append(
+            f"By {name}, groups reached some items through different tests. "
+            "Only --method score can test those."
         )
     return cautions
 

@@ -12,7 +12,7 @@ from itemsense.api.dif_review import Review
 from itemsense.api.panel import Layout
 from itemsense.dif.adjustment import adjust
 from itemsense.dif.agreement import Agreement, agreements
-from itemsense.dif.comparison import TESTED
+from itemsense.dif.comparison import FEWEST_IN_GROUP, TESTED
 from itemsense.dif.description import bands
 from itemsense.dif.impact import own_pools, score_shifts
 from itemsense.dif.outcome import Figures, Untestable
@@ -124,11 +124,10 @@ def curves_table(review: Review) -> pd.DataFrame:
         takers = procedure.takers(item)
         lowest, highest = takers.theta[[len(takers.theta) // 100, -1 - len(takers.theta) // 100]]
         theta = np.linspace(np.floor(2 * lowest) / 2, np.ceil(2 * highest) / 2, _CURVE_POINTS)
-        level = procedure.comparison.level[takers.person]
-        present = np.bincount(level, minlength=len(groups.of_level)) > 0
+        present = linking.takers[item] >= FEWEST_IN_GROUP
         for version, expected in enumerate(expected_scores(groups.versions, theta)):
             levels = (groups.of_level == version) & (present | procedure.comparison.ordered)
-            seen = bands(takers.select(levels[level]), procedure.comparison)
+            seen = bands(linking.counts[item, levels].sum(axis=0), linking.nodes)
             names = review.items[item], review.label(levels)
             parts.append((*names, "expected", theta, expected, np.zeros(len(theta), np.int64)))
             parts.append((*names, "observed", *seen))

@@ -130,7 +130,7 @@ def drift_table(
     tests, tested = drift.tests, list(drift.groups)
     p_adjusted = adjust(tests.p_value, adjustment)
     table = pd.DataFrame({"item": items, "n": drift.takers.sum(axis=1), **tests.columns})
-    flag = _unless_untested((p_adjusted < alpha) & (drift.sizes() >= threshold), p_adjusted)
+    flag = _unless_untested((p_adjusted < alpha) & (drift.sizes >= threshold), p_adjusted)
     table = table.assign(p_adjusted=p_adjusted, flag=flag, anchor=~drift.freed, status=tests.status)
     sizes = [
         {name: x[0] for name, x in one._asdict().items()} for one in drift.differences.values()

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from itemsense.arrays import Flags, Floats, Integers
-from itemsense.dif.comparison import FEWEST_IN_GROUP, Comparison
+from itemsense.dif.comparison import FEWEST_IN_GROUP
 from itemsense.dif.functionals import TRIM
 from itemsense.dif.limit_theory import matrix_power
-from itemsense.dif.matching import Takers
 from itemsense.dif.procedure import Procedure
 from itemsense.dif.resampling import robust_process
 
@@ -34,13 +33,23 @@ class Fluctuation(NamedTuple):
     change_point: float  # the last value below the likeliest change, within `near`
 
 
-def bands(takers: Takers, comparison: Comparison) -> Bands:
-    n_bands = min(_MOST_BANDS, len(takers.theta) // FEWEST_IN_GROUP)
-    band = np.arange(len(takers.theta)) * n_bands // len(takers.theta)
-    weights = comparison.weights_of(takers.person)
-    total = np.bincount(band, weights)
-    theta, score = (np.bincount(band, weights * x) / total for x in (takers.theta, takers.score))
-    return Bands(theta, score, np.bincount(band))
+def bands(counts: Floats, nodes: Floats) -> Bands:
+    """From the posterior ``counts`` of an item's scores, (score, node).
+
+    Bands of estimated ability would look steeper than the curve, as the estimate uses the answer.
+    """
+    mass = counts.sum(axis=0)
+    n_bands = np.clip(mass.sum() // (2 * FEWEST_IN_GROUP), 1, _MOST_BANDS)
+    middle = (mass.cumsum() - mass / 2) / mass.sum()
+    band = np.minimum(middle * n_bands, n_bands - 1).astype(np.int64)
+    size, theta, points = (
+        np.bincount(band, values)
+        for values in (mass, mass * nodes, np.arange(len(counts)) @ counts)
+    )
+    kept = size >= FEWEST_IN_GROUP / 2
+    return Bands(
+        theta[kept] / size[kept], points[kept] / size[kept], np.rint(size[kept]).astype(int)
+    )
 
 
 def fluctuation(procedure: Procedure, item: int, near: Flags) -> Fluctuation:

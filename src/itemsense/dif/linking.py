@@ -174,17 +174,24 @@ class Linking:
         return groups
 
     @cached_property
-    def mass(self) -> Floats:
-        """The posterior distribution of ability among each item's takers: (item, node)."""
-        fit, sample = self.scores.fit, self.scores.fit.sample
-        by_version = fit.tables.counts(sample, sample.weights, sample.answering).answers.sum(axis=1)
-        return np.add.reduceat(by_version, self.scores.versions.first)
+    def counts(self) -> Floats:
+        """The posterior counts of each score along ability: (item, level, score, node)."""
+        fit, level = self.scores.fit, self.comparison.level
+        by_level = [
+            fit.tables.counts(fit.sample, fit.sample.weights, np.flatnonzero(level == one)).answers
+            for one in range(self.comparison.n_levels)
+        ]
+        return np.add.reduceat(np.stack(by_level, axis=1), self.scores.versions.first)
+
+    @cached_property
+    def nodes(self) -> Floats:
+        return self.scores.fit.model.grid().nodes
 
     @cached_property
     def differences(self) -> dict[int, CurveDifference]:
-        nodes = self.scores.fit.model.grid().nodes
+        mass = self.counts.sum(axis=(1, 2))
         return {
-            item: curve_difference(groups, nodes, self.mass[item])
+            item: curve_difference(groups, self.nodes, mass[item])
             for item, groups in self.groups.items()
         }
 

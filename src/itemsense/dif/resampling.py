@@ -14,10 +14,12 @@ from itemsense.dif.functionals import functional_of
 from itemsense.dif.matching import Takers
 from itemsense.irt.curves import gradients_at
 from itemsense.irt.items import INTERCEPT, LOGISTIC, SLOPE, Items
-from itemsense.kernels import in_threads, serial_blas
+from itemsense.kernels import in_threads, serial_blas, spans
 
 # Resamples are drawn in batches whose sums hold about this many numbers.
 _BATCH_CELLS = 2**21
+# Ctrl-C waits for the running jobs.
+_RESAMPLES_PER_JOB = 10_000
 
 
 @dataclass(frozen=True)
@@ -182,9 +184,9 @@ def resampling_tests(
     with serial_blas():
         while count > 0 and unsettled.any():
             open_blocks = [[item for item in block if unsettled[place[item]]] for block in blocks]
-            seeds = seed.spawn(len(blocks))
-            jobs = [(block, count, s) for block, s in zip(open_blocks, seeds, strict=True) if block]
-            list(in_threads(run, jobs))
+            for first, stop in spans(count, _RESAMPLES_PER_JOB):
+                seeded = zip(open_blocks, seed.spawn(len(blocks)), strict=True)
+                list(in_threads(run, [(block, stop - first, s) for block, s in seeded if block]))
             if refinement is None:
                 break
             total += count

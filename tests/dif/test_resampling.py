@@ -1,0 +1,74 @@
+"""The resampling kernels draw from the same distributions as plain numpy does."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import ks_2samp
+
+from itemsense.dif.bootstrap import bootstrap_sums
+from itemsense.dif.comparison import Comparison
+from itemsense.dif.matching import Takers
+from itemsense.dif.permutation import permuted_sums
+from itemsense.dif.resampling import Refinement, published_process, resampling_tests, robust_process
+from tests.answers import draw, every_kind
+
+DRAWS = 1500
+
+
+def process_of(form, item):
+    """300 of 500 people took the item, and the three levels differ in ability."""
+    rng, items = np.random.default_rng(item), every_kind()
+    level = rng.integers(3, size=500)
+    theta = rng.normal(0.5 * level)
+    person = np.argsort(theta[:300])
+    answers = draw(items, theta[person], rng)[:, item].astype(np.int8)
+    shared = (
+        Takers(person, answers, theta[person]),
+        items,
+        item,
+        items.slopes_and_intercepts()[item],
+    )
+    if form == "published":
+        return published_process(*shared, level, "LMuo")
+    return robust_process(*shared, Comparison.of("categorical", level), "LMuo")
+
+
+@pytest.mark.parametrize("form", ["published", "robust"])
+@pytest.mark.parametrize("item", [1, 4])
+def test_permutations(form, item):
+    process, rng = process_of(form, item), np.random.default_rng(0)
+    n_takers, plain = len(process.level), []
+    for _ in range(DRAWS):
+        if form == "published":
+            level = rng.permutation(np.arange(3).repeat(process.level_sizes))[:n_takers]
+        else:
+            level = process.level[np.lexsort((rng.random(n_takers), process.stratum))]
+        plain.append(np.eye(3)[level].T @ process.scores)
+    fast = permuted_sums(process, process.scores, DRAWS, rng)
+    both = (process.statistics(np.array(sums), process.scatter) for sums in (plain, fast))
+    assert ks_2samp(*both).pvalue > 0.005
+
+
+@pytest.mark.parametrize("form", ["published", "robust"])
+@pytest.mark.parametrize("item", [1, 4])
+def test_bootstrap_samples(form, item):
+    process, rng = process_of(form, item), np.random.default_rng(0)
+    below = process.probability.cumsum(axis=1)
+    answers = (rng.random((DRAWS, len(below), 1)) > below).sum(axis=2)
+    plain = [replace(process, answer=answer).observed for answer in answers]
+    assert ks_2samp(plain, process.statistics(*bootstrap_sums(process, DRAWS, rng))).pvalue > 0.005
+
+
+def test_only_close_decisions_get_more_resamples():
+    shares = iter([0.5, 0.05, 0.0] + [0.05] * 5)
+    figures = resampling_tests(
+        lambda processes, count, rng: np.array([round(next(shares) * count)]),
+        lambda item: process_of("robust", 1),
+        [[0], [1], [2]],
+        200,
+        np.random.SeedSequence(0),
+        Refinement(lambda p_values: p_values[None] < 0.05, 2000),
+    )
+    assert [figures[item]["resamples"] for item in range(3)] == [200, 2000, 200]
+    assert figures[2]["p_value"] == 1 / 201
