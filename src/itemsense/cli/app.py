@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -21,7 +20,7 @@ COMMANDS = {
     "calibrate": ("bank",),
     "score": ("scores",),
     "simulate": ("responses",),
-    "power": (),
+    "power": ("power",),
     "replicate": (),
     "crosscheck": ("agreement",),
     "demo": (),
@@ -78,8 +77,6 @@ def _stop(message: str, code: int) -> NoReturn:
 
 
 for _name, _tables in COMMANDS.items():
-    if find_spec(f"itemsense.cli.{_name}") is None:
-        continue
     _command = import_module(f"itemsense.cli.{_name}").command
     app.command(_name)(_guarded(with_shared_options(_command, _name, _tables)))
 
