@@ -21,7 +21,8 @@ def main() -> int:
         _build(prefix)
     if not (prefix / "bin" / "itemsense").exists():
         install = ["uv", "pip", "install", "--quiet", "--python", str(prefix / "bin" / "python")]
-        subprocess.run([*inside, *install, "-e", ".[jags,r]", "pytest"], cwd=ROOT, check=True)
+        wanted = ["-e", ".[jags,r]", "pytest", "pytest-xdist"]
+        subprocess.run([*inside, *install, *wanted], cwd=ROOT, check=True)
     steps = [["validation.suite", *sys.argv[1:]]]
     if not options.subjects and options.cases == "*":
         steps.insert(0, ["pytest", "-q", "validation/live"])

@@ -97,3 +97,12 @@ def test_a_result_arrives_as_data_frames_and_can_be_saved(tmp_path):
     pd.testing.assert_frame_equal(seen["bank"], result.bank)
     with pytest.raises(InputError, match="already exists"):
         save_rds(result, path)
+
+
+def test_objects_come_from_and_go_to_rpy2s_own_workspace():
+    from rpy2 import robjects
+
+    model = from_mirt(robjects.r("mirt::mirt(mirt::Science, 1, verbose = FALSE)"))
+    robjects.globalenv["bank"] = to_r(model.bank())
+    assert list(robjects.r("bank$item")) == ["Comfort", "Work", "Future", "Benefit"]
+    robjects.r("rm(bank)")

@@ -40,7 +40,7 @@ class ScDIFtest(dict[str, Any]):
     def summary(self, method: str = "fdr") -> pd.DataFrame:
         """A row for each item, with p-values adjusted by ``method``."""
         items = self["info"]["item_info"]
-        tests = [
+        tests: list[dict[str, float]] = [
             test["single_test"] if isinstance(test, dict) else {} for test in self["tests"].values()
         ]
         stat, p = (

@@ -79,8 +79,9 @@ def crosscheck(
 
     Examples
     --------
-    >>> crosscheck("answers.csv", items="q*", by="gender", method="all").passed  # doctest: +SKIP
-    True
+    With R::
+
+        crosscheck("answers.csv", items="q*", by="gender", method="all").passed
     """
     settings = {"by": by, "method": method, "kind": kind, "reference": reference}
     settings |= {"group": group, "weights": weights}
@@ -189,7 +190,8 @@ def _possible(
     asked: list[str], lenient: bool, items: Items, covariate: Covariate | None, notes: list[str]
 ) -> list[str]:
     """The methods that mstDIF can run. Another is an error if it was named, and else a note."""
-    n_groups, limits = len(covariate.levels) if covariate else 0, {}
+    n_groups = len(covariate.levels) if covariate else 0
+    limits: dict[str, str] = {}
     if (items.parameters[:, UPPER] != 1).any():
         limits |= dict.fromkeys(["permutation", "bootstrap"], "items without an upper asymptote")
     if n_groups != 2:

@@ -54,8 +54,10 @@ def from_mirt(model: Any) -> MirtModel:
 
     Examples
     --------
-    >>> model = from_mirt("fit.rds")  # doctest: +SKIP
-    >>> itemsense.score(model.answers(), bank=model.bank())  # doctest: +SKIP
+    With R::
+
+        model = from_mirt("fit.rds")
+        itemsense.score(model.answers(), bank=model.bank())
     """
     if isinstance(model, str | PathLike):
         if not (path := Path(model).expanduser()).is_file():

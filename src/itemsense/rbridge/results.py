@@ -17,7 +17,9 @@ def to_r(value: Any) -> Any:
 
     Examples
     --------
-    >>> rpy2.robjects.globalenv["review"] = to_r(review)  # doctest: +SKIP
+    With R::
+
+        rpy2.robjects.globalenv["review"] = to_r(review)
     """
     return session.converter().to_r(value)
 
@@ -27,7 +29,9 @@ def save_rds(value: Any, path: File, *, overwrite: bool = False) -> Path:
 
     Examples
     --------
-    >>> save_rds(review, "review.rds")  # doctest: +SKIP
+    With R::
+
+        save_rds(review, "review.rds")
     """
     with atomic(refuse_existing(Path(path), overwrite)) as draft:
         session.run("saveRDS(value, path)", value=to_r(value), path=str(draft.resolve()))

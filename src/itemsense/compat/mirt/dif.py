@@ -60,7 +60,7 @@ def DIF(
         raise InputError(f"`which_par` names {unknown.pop()!r}, which no item of the model has.")
     tolerance = MGmodel.options.tolerance if TOL is None else TOL
     options = replace(MGmodel.options, tolerance=tolerance, cycles=Options.cycles)
-    reports = {}
+    reports: dict[str, Any] = {}
     for compared in itertools.combinations(groups, 2) if pairwise else [tuple(groups)]:
         search = _Search(options, which, compared, p_adjust)
         model, tested, drop = MGmodel, items, scheme.startswith("drop")

@@ -133,7 +133,7 @@ class MirtModel:
         sample = Sample.of(responses, group, data.weights)
         limit = options.cycles + 1
         fit = fit_model(model, sample, tolerance=options.tolerance, most_iterations=limit)
-        spilled = sample.weights @ cast(NativeModel, fit.model).log_mass()[group]
+        spilled = float(sample.weights @ cast(NativeModel, fit.model).log_mass()[group])
         fit = replace(fit, log_likelihood=fit.log_likelihood - spilled)
         if options.cycles and not fit.converged:
             warnings.warn(f"The fit did not converge in {options.cycles} cycles.", stacklevel=4)
@@ -184,7 +184,7 @@ class MirtModel:
         data, rows = self.data, np.flatnonzero(self.data.answered)
         table = pd.DataFrame(data.responses.to_matrix(), rows, data.names)
         if len(self.groups) > 1:
-            table.insert(len(table.columns), "group", data.group)
+            table.insert(len(table.columns), "group", pd.Series(data.group, rows))
         if data.weights is not None:
             table.insert(len(table.columns), "weight", data.weights)
         return table.reindex(range(len(data.answered)))

@@ -101,7 +101,7 @@ def native_model(table: pd.DataFrame, nodes: Floats) -> tuple[NativeModel, Integ
     place = table["name"].map(_PLACES).fillna(-1).to_numpy(int)
     own, population = place >= 0, (table["class"] == "GroupPars").to_numpy()
     cell = group[own], item[own], place[own]
-    shape = group.max() + 1, item[own].max() + 1, max(place.max(), UPPER) + 1
+    shape = int(group.max()) + 1, int(item[own].max()) + 1, max(int(place.max()), UPPER) + 1
     values, slots, kind = np.zeros(shape), np.full(shape, FIXED), np.zeros(shape[:2], np.int64)
     values[cell], slots[cell] = value[own], slot[own]
     kind[cell[:2]] = table["class"][own].map(_KINDS)
@@ -110,10 +110,10 @@ def native_model(table: pd.DataFrame, nodes: Floats) -> tuple[NativeModel, Integ
     n_categories[kind == LOGISTIC] = 2
 
     identity = np.dstack([np.indices(shape[:2])[1], slots, np.where(slots == FIXED, values, 0.0)])
-    _, first, copy = np.unique(
+    _, earliest, copy = np.unique(
         identity.reshape(kind.size, -1), axis=0, return_index=True, return_inverse=True
     )
-    copy, first = copy.reshape(kind.shape), np.unravel_index(first, kind.shape)
+    copy, first = copy.reshape(kind.shape), np.unravel_index(earliest, kind.shape)
     prior = np.flatnonzero((table["prior.type"] != "none") & (slot != FIXED))
     prior = prior[np.unique(slot[prior], return_index=True)[1]]
     model = NativeModel(

@@ -27,10 +27,11 @@ def default_table(
     groups: Sequence[str],
 ) -> pd.DataFrame:
     """Every group has its own items and a standard normal population, as in mirt."""
+    guess, upper = asymptotes
     rows = [
         (item, *row)
-        for item, *description in zip(names, itemtype, intercepts, *asymptotes, strict=True)
-        for row in _item_rows(item, *description)
+        for j, item in enumerate(names)
+        for row in _item_rows(item, itemtype[j], intercepts[j], guess[j], upper[j])
     ]
     rows.append((POPULATION, "GroupPars", "MEAN_1", 0.0, False))
     rows.append((POPULATION, "GroupPars", "COV_11", 1.0, set(itemtype) == {"Rasch"}))

@@ -104,7 +104,8 @@ def mstDIF(
         return _analytical(source, scDIFtest(source, DIF_covariate, as_in_r=as_in_r, **options))
     if isinstance(source, mirt.MirtModel):
         DIF_covariate = source.data.of_answering(DIF_covariate)
-        source, options = source.data.frame, _from_model(source, method, options, as_in_r)
+        options = _from_model(source, method, options, as_in_r)
+        source = source.data.frame
     test = _TESTS[method]
     arguments.refuse(
         f"mstDIF(method={method!r})", options.keys() - inspect.signature(test).parameters

@@ -116,13 +116,13 @@ class Scores:
             mean = part.possible[np.arange(len(part.answer)), part.answer].mean(axis=0)
             scaled[members] = (part.possible - self.centre * mean) * _reciprocal_sd(part.scatter)
         unit = 1.0 / max(sum(1.0 / part.stratum_weights[0] for part in parts), 1.0)
-        changed = {"possible": scaled, "centre": False, "stratum_weights": np.array([unit])}
-        return _Pooled(**(vars(process) | changed), parts=parts)
+        process = replace(process, possible=scaled, centre=False, stratum_weights=np.array([unit]))
+        return _Pooled(**vars(process), parts=parts)
 
 
 def _part(process: ScoreProcess, members: np.ndarray) -> ScoreProcess:
     by_taker = ("probability", "possible", "answer", "level", "stratum")
-    weight = 1.0 / max(np.count_nonzero(members) - 1, 1)
+    weight = 1.0 / max(int(members.sum()) - 1, 1)
     own = {name: getattr(process, name)[members] for name in by_taker}
     return replace(process, stratum_weights=np.array([weight]), **own)
 
