@@ -78,7 +78,8 @@ def _stop(message: str, code: int) -> NoReturn:
 
 for _name, _tables in COMMANDS.items():
     _command = import_module(f"itemsense.cli.{_name}").command
-    app.command(_name)(_guarded(with_shared_options(_command, _name, _tables)))
+    _register = app.command(_name, short_help=_command.__doc__.splitlines()[0])
+    _register(_guarded(with_shared_options(_command, _name, _tables)))
 
 
 def main() -> None:
