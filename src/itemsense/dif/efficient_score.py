@@ -108,6 +108,17 @@ class EfficientScores:
         variance = information if cross_product else self._variance(directions, drag, information)
         return Projection(score, variance, information, common, drag)
 
+    def of_item(self, item: int, contrasts: Floats | Flags) -> Projection:
+        """`project` one item. Its test, its effects and its parameters all ask for the same."""
+        key = item, contrasts.tobytes()
+        if key not in self._projections:
+            self._projections[key] = self.project([(item, contrasts)])
+        return self._projections[key]
+
+    @cached_property
+    def _projections(self) -> dict[tuple[int, bytes], Projection]:
+        return {}
+
     def slots(self, item: int) -> Integers:
         """The slots of an item's tested parameters: (level, parameter)."""
         return self.fit.model.item_slots[self.versions.places[item]][:, self.tested[item]]

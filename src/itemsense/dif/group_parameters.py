@@ -52,7 +52,7 @@ def group_parameters(scores: EfficientScores, item: int, contrasts: Flags) -> Gr
 
     ``contrasts`` do not overlap.
     """
-    projection, tested = scores.project([(item, contrasts)]), scores.tested[item]
+    projection, tested = scores.of_item(item, contrasts), scores.tested[item]
     inverse = matrix_power(projection.information, -1.0)
     shifts, slots = inverse @ projection.score, scores.slots(item)[0]
     baseline = projection.common[slots] - shifts @ projection.drag[:, slots]

@@ -152,7 +152,10 @@ class Linking:
 
     def _test(self, item: int, cross_product: bool = False) -> Figures:
         contrasts = self.contrasts(item)
-        projection = self.scores.project([(item, contrasts)], cross_product=cross_product)
+        if cross_product:
+            projection = self.scores.project([(item, contrasts)], cross_product=True)
+        else:
+            projection = self.scores.of_item(item, contrasts)
         return efficient_score_test(projection, contrasts, self.takers[item], self.functional)
 
     def textbook_statistics(self) -> Floats:
@@ -168,7 +171,7 @@ class Linking:
             for item in np.flatnonzero(~np.isnan(self.tests.p_value)).tolist():
                 contrasts = self.contrasts(item)
                 if self.comparison.ordered:
-                    projection = self.scores.project([(item, contrasts)])
+                    projection = self.scores.of_item(item, contrasts)
                     contrasts = contrasts[[likeliest_cut(projection, contrasts, self.takers[item])]]
                 groups[item] = group_parameters(self.scores, item, contrasts)
         return groups

@@ -17,7 +17,7 @@ def parameter_tests(linking: Linking, item: int) -> Iterator[tuple[int, Figures]
     """Each intercept with the rest common (uniform DIF), and the slope with the intercepts free
     (non-uniform DIF): so neither test depends on where the scale has its origin."""
     contrasts = _contrasts(linking, item)
-    projection = linking.scores.project([(item, contrasts)])
+    projection = linking.scores.of_item(item, contrasts)
     columns = np.flatnonzero(linking.scores.tested[item])
     column = np.tile(columns, len(contrasts))
 

@@ -1,0 +1,107 @@
+"""What purification costs, and how a DIF review grows with the people.
+
+    python -m benchmarks.dif_scale [--data FOLDER] [purification] [PEOPLE ...]
+
+It prints the tables of docs/benchmarks/dif-scale.md.
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import markdown, measure
+from itemsense import detect_dif
+from itemsense.api.bank import read_bank
+from itemsense.api.panel import read_layout, stand_in_bank
+from itemsense.dif.comparison import Comparison
+from itemsense.dif.procedure import METHODS
+from itemsense.dif.published import Published
+from itemsense.dif.robust import Robust
+from itemsense.mst.administer import simulate
+from itemsense.mst.truth import Truth, shifted
+
+
+def sitting(table, n, **design):
+    """Two groups half an SD apart; every fifth item is harder by 0.6 for the second."""
+    bank, rng = read_bank(table), np.random.default_rng(1)
+    layout, biased = read_layout(bank, design), np.arange(len(bank.names)) % 5 == 0
+    group = (rng.random(n) < 0.41).astype(np.int64)
+    truth = Truth.by_group([bank.items, shifted(bank.items, 0.6 * biased, 0)], group)
+    theta = rng.normal(-0.5 * group)
+    taken = simulate(bank.items, layout.panel, theta, routing=layout.routing, truth=truth, seed=rng)
+    return taken.responses, group, biased
+
+
+def purification(table):
+    """Each test from the answers alone, so with its calibration."""
+    responses, group, _ = sitting(table, 21_915)
+
+    def run(procedure, methods):
+        tests = procedure(responses, Comparison.of("categorical", group))
+        return [tests.test(method) for method in methods]
+
+    rows = []
+    for methods in [*zip(METHODS), METHODS]:
+        published, robust = (measure(partial(run, one, methods), 2) for one in (Published, Robust))
+        rows.append(
+            {
+                "test": methods[0] if len(methods) == 1 else "all five",
+                "published, CPU s": published.cpu,
+                "robust and purified": robust.cpu,
+                "ratio": robust.cpu / published.cpu,
+                "peak MB": max(published.peak_mb, robust.peak_mb),
+            }
+        )
+    return rows
+
+
+def long_table(responses, group):
+    names = [f"i{item}" for item in range(responses.n_items)]
+    return pd.DataFrame(
+        {
+            "person": responses.person(),
+            "item": pd.Categorical.from_codes(responses.item, names),
+            "response": responses.score,
+            "group": group.astype(np.int8).repeat(responses.lengths()),
+        },
+        copy=False,
+    )
+
+
+def review(n):
+    """The default review of 1,000 items in 100 modules, of which each person takes four."""
+    responses, group, biased = sitting(stand_in_bank([25] * 4, [10] * 4), n, randomesque=0.7)
+    table = long_table(responses, group)
+    del responses
+    columns = {"person": "person", "item_column": "item", "response_column": "response"}
+    run = measure(partial(detect_dif, table, by="group", **columns))
+    findings = run.value.findings
+    has_dif = biased[findings["item"].str[1:].astype(int)]
+    return {
+        "people": n,
+        "answers": len(table),
+        "CPU s": run.cpu,
+        "µs an answer": 1e6 * run.cpu / len(table),
+        "peak MB": run.peak_mb,
+        "rounds": int(run.value.covariates["rounds"][0]),
+        "biased items flagged": float(findings["flag"][has_dif].mean()),
+        "clean items flagged": float(findings["flag"][~has_dif].mean()),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", default=["purification", "100000", "1000000"])
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    options = parser.parse_args()
+    if "purification" in options.jobs:
+        print(markdown(purification(pd.read_csv(options.data / "simulated/panel_4555.csv"))), "\n")
+    if sizes := [int(job) for job in options.jobs if job.isdigit()]:
+        print(markdown([review(n) for n in sizes]))
+
+
+if __name__ == "__main__":
+    main()
