@@ -14,6 +14,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from itemsense import InputError
+from itemsense.api.replicate import ReplicationResult
 from itemsense.report import palette
 from itemsense.report.chart import Axis, Chart, Line, Plot, Points
 from itemsense.report.drawing import to_figure
@@ -57,6 +58,14 @@ def test_curves_are_the_results_own():
     own = curves[(curves["item"] == HARDER) & (curves["covariate"] == examples.COVARIATE)]
     drawn = [line.get_xydata() for line in result.plot("item", item=HARDER).axes[0].lines]
     np.testing.assert_allclose(np.vstack(drawn), own[["theta", "score"]])
+
+
+def test_desi_estimates_are_drawn_against_the_printed_ones():
+    columns = {"global_printed": -0.3, "global_map": -0.4, "differential_printed": 0.5}
+    table = pd.DataFrame({"model": "paper", "item": ["i01"], **columns, "differential_map": 0.6})
+    result = ReplicationResult(tables={"table_2": table, "table_3": table}, settings={})
+    drawn = [axes.lines[-1].get_xydata().tolist() for axes in result.plot("printed").axes]
+    assert drawn == [[[-0.3, -0.4]], [[0.5, 0.6]]] * 2
 
 
 def test_svg_puts_points_where_the_ticks_say():

@@ -42,7 +42,7 @@ def agreement_chart(record: Record) -> Chart:
         name=table["quantity"], kind=table["verdict"], estimate=most, lower=median, upper=most
     )
     ticks = range(_DECADES[0], _DECADES[1] + 1, 2)
-    labels = [precise(10.0**tick) for tick in ticks]
+    labels = [precise(10.0**tick).replace(".0e−0", "e−") for tick in ticks]
     labels[0], labels[-1] = f"≤ {labels[0]}", f"≥ {labels[-1]}"
     x = Axis("Difference over tolerance", (_DECADES[0] - 0.5, _DECADES[1] + 0.5), ticks, labels)
     plot = interval_plot(rows, _STYLES, x, "", [rule(x=0)], "quantities", letters=56)

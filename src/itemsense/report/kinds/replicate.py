@@ -55,7 +55,7 @@ def false_positives_chart(record: Record) -> Chart:
 def item_sets_chart(record: Record) -> Chart:
     """Figure 2 of Naumann, Hartig and Hochweber (2017), with the truth and both models."""
     table, plots = record.tables["figure_2"], []
-    limits = 0.0, 1.05 * table[["upper", "realised"]].to_numpy().max()
+    highest = table.groupby("panel")[["upper", "realised"]].max().max(axis=1)
     for (panel, measure), rows in table.groupby(["panel", "measure"], sort=False):
         truth = rows.drop_duplicates("item")
         at = np.arange(len(truth))
@@ -75,7 +75,9 @@ def item_sets_chart(record: Record) -> Chart:
             grid=False,
         )
         title = f"{panel}: {str(measure).split('_')[0]}"
-        plots.append(Plot(marks, items, Axis("Variance of change", limits), title))
+        plots.append(
+            Plot(marks, items, Axis("Variance of change", (0, 1.05 * highest[str(panel)])), title)
+        )
     return Chart(plots, 160)
 
 
@@ -100,7 +102,9 @@ _CAPTIONS = {
     "panel": "The panel: its modules by stage, the hardest on top, and the flows of people.",
     "false_positives": "How often items without DIF are significant. The line is the level.",
     "figure_2": "Figure 2. Each item's differential sensitivity, with its 95% interval.",
-    "printed": "Each item's estimate from the simulated data, against the paper's.",
+    "printed": "Each item's posterior mode from the simulated data, against the paper's. Under the "
+    "default model, the mode of a variance that is poorly known can lie at 0, far below its "
+    "median.",
 }
 FIGURES = {
     "panel": Recipe("modules", panel_of),

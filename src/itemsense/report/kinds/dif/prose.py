@@ -221,6 +221,11 @@ def method(record: Record) -> Iterator[str]:
             "below the item's likeliest change point are compared, which tends to overstate the "
             "difference."
         )
+        yield (
+            "Abilities are not known exactly, so in the observed points each person counts "
+            "towards each band by the chance that their ability lies in it. That draws the points "
+            "towards the lines."
+        )
     if "drift" in record.tables:
         yield (
             "An item has drifted if a score test against its parameters in the bank gives "
