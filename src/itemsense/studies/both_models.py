@@ -13,11 +13,17 @@ WHOLE_TEST = "Growth, variances and the intraclass correlation of the whole test
 
 def fit_both_models(study: SimulatedStudy, seed: int, draws: int | None) -> pd.DataFrame:
     """Each item's measures beside their truth, and the whole test's in rows without an item."""
-    columns = {"person": "student", "cluster": "class", "time": "time"}
     tables = []
     for model in ("paper", "loadings"):
         fit = fit_sensitivity(
-            study.data, items=study.items, model=model, draws=draws, seed=seed, **columns
+            study.data,
+            items=study.items,
+            person="student",
+            cluster="class",
+            time="time",
+            model=model,
+            draws=draws,
+            seed=seed,
         )
         of_items = fit.measures.merge(study.truth, on=["item", "time", "measure"])
         both = pd.concat([of_items, fit.test.rename(columns={"quantity": "measure"})])
