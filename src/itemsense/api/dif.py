@@ -220,9 +220,9 @@ def _panel_tables(review: Review, layout: Layout | None) -> dict[str, list[pd.Da
 
 
 def _drift_table(dataset: Dataset, options: DifOptions, bank: Items) -> pd.DataFrame:
-    drift = Drift.from_bank(dataset.responses, options.comparison(dataset, None), bank)
+    pinned = Drift.from_bank(dataset.responses, options.comparison(dataset, None), bank)
     anchors = marked(options.anchors, dataset)
-    drift = choose_anchors(drift, options.strategy, anchors, options.alpha).linking
+    drift = choose_anchors(pinned, options.strategy, anchors, options.alpha).linking
     return dif_tables.drift_table(
         dataset.items, drift, options.alpha, options.adjust, options.threshold
     )
