@@ -125,7 +125,7 @@ def main():
     )
     PAGE.write_text(page, encoding="utf-8")
     panel = dif.figure_1(Design(bank.items, layout.panel), layout, dif_design.N_PEOPLE, seed=0)
-    to_figure(panel_chart(**panel)).savefig(PAGE.with_name("replication-dif-figure-1.png"), dpi=110)
+    to_figure(panel_chart(**panel)).savefig(PAGE.parent / "figures/dif-panel.png", dpi=110)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The application of Debelak et al. (2023): drift across three cohorts, on simulated data."""
 
 from collections.abc import Callable, Iterator
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -128,7 +129,7 @@ def _design_tables(sample: Cohorts) -> Iterator[tuple[str, str, pd.DataFrame]]:
         own = sample.responses.select_people(np.flatnonzero(sample.cohort == number))
         exposure[number] = np.bincount(own.item, minlength=own.n_items) / own.n_people
     shares = pd.DataFrame(exposure).replace(0.0, np.nan)
-    users = [tuple(shares.columns[seen]) for seen in shares.notna().to_numpy()]
+    users = [tuple(compress(COHORTS, seen)) for seen in shares.notna().to_numpy()]
     overlap = [
         (" and ".join(map(str, cohorts)), count, users.count(cohorts))
         for cohorts, count in printed.OVERLAP.items()

@@ -89,7 +89,7 @@ def sit_cohorts(programme: Programme, n: int, drifting: float, seed: int) -> Coh
     """``n`` people over all cohorts. Routing keeps to the bank, whatever has drifted."""
     rng, bank = np.random.default_rng(seed), programme.bank
     used, change = np.zeros(bank.n_items, np.bool_), np.zeros(bank.n_items)
-    answers, changes = [], {}
+    answers, changes = [], dict[int, Floats]()
     for number, cohort in COHORTS.items():
         reused = np.flatnonzero(used & programme.given_to(number))
         used |= programme.given_to(number)
