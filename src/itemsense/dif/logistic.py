@@ -54,22 +54,31 @@ def robust_logistic(takers: Takers, comparison: Comparison) -> Figures:
     if fits[0].deviance < 1e-3:
         raise Untestable("separation")
     figures = _changes_in_r2(fits, takers, weights)
+    scores = [
+        _added_scores(design[:size], design[size:], fit.probability, takers, comparison)
+        for size, fit in zip(sizes[:2], fits, strict=False)
+    ]
     for prefix, small, large in _TESTS:
-        kept, added = design[: sizes[small]], design[sizes[small] : sizes[large]]
-        probability = fits[small].probability
-        variance = weights * probability * (1.0 - probability)
-        weighted = kept * variance
-        added = added - (added @ weighted.T) @ matrix_power(weighted @ kept.T, -1.0) @ kept
-        residual = weights * (takers.score - probability)
-        if comparison.cluster is None:
-            covariance = (added * (weights * variance)) @ added.T
-        else:
-            sums = comparison.cluster_sums(takers.person, (added * residual).T)
-            covariance = sums.T @ sums
-        score = added @ residual
-        test = chi_square_test(score @ matrix_power(covariance, -1.0) @ score, len(added))
-        figures |= {prefix + name: value for name, value in test.items()}
+        (score, covariance), df = scores[small], sizes[large] - sizes[small]
+        statistic = score[:df] @ matrix_power(covariance[:df, :df], -1.0) @ score[:df]
+        figures |= {prefix + name: value for name, value in chi_square_test(statistic, df).items()}
     return figures
+
+
+def _added_scores(
+    kept: Floats, added: Floats, probability: Floats, takers: Takers, comparison: Comparison
+) -> tuple[Floats, Floats]:
+    """The efficient scores of the ``added`` predictors at a fit of the ``kept`` ones, and their
+    covariance."""
+    weights = comparison.weights_of(takers.person)
+    variance = weights * probability * (1.0 - probability)
+    weighted = kept * variance
+    added = added - (added @ weighted.T) @ matrix_power(weighted @ kept.T, -1.0) @ kept
+    residual = weights * (takers.score - probability)
+    if comparison.cluster is None:
+        return added @ residual, (added * (weights * variance)) @ added.T
+    sums = comparison.cluster_sums(takers.person, (added * residual).T)
+    return added @ residual, sums.T @ sums
 
 
 def _nested_fits(

@@ -36,7 +36,7 @@ def _standardised(values: Floats) -> Floats:
 def _spline(theta: Floats) -> list[Floats]:
     """The nonlinear terms of a natural cubic spline, with Harrell's knots in sorted ``theta``."""
     shares = (0.1, 0.5, 0.9) if len(theta) < 1000 else (0.05, 0.275, 0.5, 0.725, 0.95)
-    knots = np.unique(theta[(np.array(shares) * len(theta)).astype(np.int64)])
+    knots = np.array(sorted({theta[int(share * len(theta))] for share in shares}))
     beyond = np.maximum(theta - knots[:, None], 0.0)
     cubes = beyond * beyond * beyond
     slopes = (cubes[:-1] - cubes[-1]) / (knots[-1] - knots[:-1, None])
