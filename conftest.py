@@ -7,6 +7,8 @@ import pytest
 
 SHARED = Path(__file__).resolve().parents[1] / "shared"
 
+collect_ignore = ["src/itemsense/rbridge/convert.py"]  # importing it starts R
+
 os.environ.setdefault("MPLBACKEND", "agg")
 # Its idle threads would spin on the other worker's core.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
