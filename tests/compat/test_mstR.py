@@ -85,17 +85,17 @@ def test_the_printout_and_its_files(tmp_path, capsys):
     assert list(pd.read_csv(tmp_path / "test.csv")["item"]) == list(test["testItems"])
 
 
-def colours_in(figure):
+def shows_lime(figure):
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
-    return {tuple(pixel) for pixel in np.asarray(canvas.buffer_rgba())[..., :3].reshape(-1, 3)}
+    return (np.asarray(canvas.buffer_rgba()) == [0, 255, 0, 255]).all(axis=2).any()
 
 
 def test_the_plot_marks_the_path_in_the_colours_asked_for(tmp_path):
     test = mstR.randomMST(0, *PANEL, genSeed=2)
     options = {"arrow_col": "lime", "save_plot": True, "save_options": (tmp_path, "panel", "pdf")}
-    assert (0, 255, 0) in colours_in(mstR.plot_mst(test, **options))
-    assert (0, 255, 0) not in colours_in(mstR.plot_mst(test, show_path=False, **options))
+    assert shows_lime(mstR.plot_mst(test, **options))
+    assert not shows_lime(mstR.plot_mst(test, show_path=False, **options))
     assert (tmp_path / "panel.pdf").read_bytes().startswith(b"%PDF")
     boxes = mstR.plot_mst(test, border_col="fuchsia").axes[0].collections
     assert [len(one.get_paths()) for one in boxes if [1, 0, 1, 1] in one.get_ec().tolist()] == [3]

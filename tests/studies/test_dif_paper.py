@@ -108,13 +108,21 @@ def test_the_cohorts_take_34_items_and_drift_only_in_reused_ones():
     assert np.count_nonzero(change[3] - change[2]) == 13
 
 
-def test_other_panels_alone_mislead_the_matched_tests_but_not_the_default():
-    tables = replicate_drift(n=8000, resamples=20, workers=1).tables
+def test_another_panel_alone_misleads_the_published_logistic_test():
+    programme = drift_design.stand_in_programme()
+    tests = drift_design.replication(programme, 8000, "published", 20, drifting=0.0, seed=1)
+    assert tests["cohorts"].value_counts().tolist() == [88, 58, 53]
+    rates = (tests["logistic"] < 0.05).groupby(tests["cohorts"]).mean()
+    assert rates["1 vs 2"] < 0.15
+    assert min(rates["1 vs 3"], rates["2 vs 3"]) > 0.25
+
+
+def test_the_default_finds_drift_across_panels_by_the_score_test_alone():
+    tables = replicate_drift(n=8000, resamples=20, procedure="robust", workers=1).tables
     assert tables["table_11"]["simulated"].equals(tables["table_11"]["printed"])
-    rates = tables["overview"].set_index(["method", "condition"]).sort_index()
-    assert rates.loc["logistic", "published"].iloc[0] < 0.15
-    assert rates.loc["logistic", "published"].iloc[1:].min() > 0.25
-    assert rates.loc["logistic", "default"].iloc[1:].isna().all()
+    rates = tables["false_positives"].query("cohorts != '1 vs 2'").set_index("method")
+    assert rates.loc["logistic", "default"].isna().all()
+    assert rates.loc["logistic", "default_untested"].eq(1).all()
     assert rates.loc["score", "default"].mean() < 0.1
     assert tables["power"].query("method == 'score'")["default"].min() > 0.6
 

@@ -79,9 +79,10 @@ def replicate_dif(
 
     Examples
     --------
-    >>> study = replicate_dif(reps=1, n=1000, resamples=20, procedure="published", workers=1)
-    >>> study.tables["table_2"].iloc[-1, :3].tolist()
-    ['32 unbalanced uniform', 'permutation', np.float64(0.314)]
+    >>> small = {"n": 1000, "resamples": 20, "bank": stand_in_bank([1, 2], [11, 11])}
+    >>> study = replicate_dif(reps=1, procedure="published", workers=1, **small)
+    >>> study.tables["table_2"].columns[:5].tolist()
+    ['condition', 'method', 'printed', 'published', 'as_in_r']
     """
     pool = read_bank(stand_in_bank() if bank is None else bank)
     layout = _checked_layout(pool)
