@@ -201,7 +201,8 @@ def _simulated(
     rng: np.random.Generator,
 ) -> _Run:
     if own_people is None:
-        (n_people,) = whole_numbers("--n", number("--n", n))
+        number("--n", n)  # refuses a list
+        (n_people,) = whole_numbers("--n", n)
         _check_size(n_people, bank, layout)
         people = draw_people(n_people, options, rng)
     else:

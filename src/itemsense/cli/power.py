@@ -1,5 +1,7 @@
 """``itemsense power``."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,6 +17,14 @@ Workers = Annotated[
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 ]
+
+
+@contextmanager
+def running(output: Output, workers: int | None, scheduler: str | None) -> Iterator[dict[str, Any]]:
+    """Yield the keywords that keep a study in the output folder and show its progress."""
+    kept = {"folder": output.folder / "study", "overwrite": output.overwrite}
+    with progress("Replications") as advance:
+        yield kept | {"workers": workers, "scheduler": scheduler, "progress": advance}
 
 
 @with_design_options
@@ -46,7 +56,7 @@ def command(
     """
     from itemsense.studies.power import power_study
 
-    with progress("Replications") as advance:
+    with running(output, workers, scheduler) as how:
         result = power_study(
             bank,
             n=n,
@@ -59,11 +69,7 @@ def command(
             known_bank=known_bank,
             alpha=alpha,
             seed=seed,
-            folder=output.folder / "study",
-            overwrite=output.overwrite,
-            workers=workers,
-            scheduler=scheduler,
-            progress=advance,
+            **how,
             **design,
         )
     output.write(result)

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from itemsense.cli.output import Output, progress
-from itemsense.cli.power import Scheduler, Workers
+from itemsense.cli.output import Output
+from itemsense.cli.power import Scheduler, Workers, running
 from itemsense.errors import InputError
 
 
@@ -54,14 +54,6 @@ def command(
     given = {k: v for k, v in (own | {"bank": bank, "draws": draws}).items() if v is not None}
     for name in sorted(given.keys() - signature(replicate).parameters.keys()):
         raise InputError(f"--{name} has no meaning for the study {study}. Leave it out.")
-    with progress("Replications") as advance:
-        result = replicate(
-            **given,
-            seed=seed,
-            folder=output.folder / "study",
-            overwrite=output.overwrite,
-            workers=workers,
-            scheduler=scheduler,
-            progress=advance,
-        )
+    with running(output, workers, scheduler) as how:
+        result = replicate(**given, seed=seed, **how)
     output.write(result)

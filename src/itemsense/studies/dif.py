@@ -1,8 +1,9 @@
 """The simulation study of Debelak, Appelbaum, Debeer and Tomasik (2023), made again."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import asdict
 from itertools import combinations
-from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -32,8 +33,8 @@ from itemsense.studies.dif_summaries import (
     rejection_rates,
     with_printed,
 )
-from itemsense.studies.dif_tests import run_procedures
-from itemsense.studies.runner import replication_seed
+from itemsense.studies.dif_tests import Plan
+from itemsense.studies.runner import Running, replication_seed
 
 # Each table's number in the paper: whether it counts the items with DIF, and how many there are.
 _RATE_TABLES = {1: (False, 16), 2: (False, 32), 3: (True, 16), 4: (True, 32)}
@@ -54,11 +55,7 @@ def replicate_dif(
     procedure: str = "both",
     bank: "BankLike | None" = None,
     seed: int = 0,
-    folder: str | Path | None = None,
-    overwrite: bool = False,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    **running: Unpack[Running],
 ) -> ReplicationResult:
     """Run the paper's ten conditions, and make its Tables 1 to 10 and its Figure 1.
 
@@ -74,8 +71,8 @@ def replicate_dif(
         ``published``, ``robust`` (the column ``default``) or ``both``, on the same answers.
     bank
         Dichotomous items with ``stage`` and ``module``, in place of `itemsense.stand_in_bank`.
-    seed, folder, overwrite, workers, scheduler, progress
-        As in `run_study`.
+    seed, **running
+        As in `run_study`: ``folder``, ``overwrite``, ``workers``, ``scheduler``, ``progress``.
 
     Examples
     --------
@@ -87,27 +84,13 @@ def replicate_dif(
     pool = read_bank(stand_in_bank() if bank is None else bank)
     layout = _checked_layout(pool)
     design = Design(pool.items, layout.panel)
-    runs = run_procedures(
-        replication,
-        design,
-        CONDITIONS,
-        n=n,
-        procedure=procedure,
-        resamples=resamples,
-        folder=folder,
-        progress=progress,
-        replications=reps,
-        seed=seed,
-        overwrite=overwrite,
-        workers=workers,
-        scheduler=scheduler,
-    )
+    plan = Plan(reps, n, resamples, procedure, seed)
+    runs = plan.run(replication, design, CONDITIONS, running)
     made = list(paper_tables(runs, layout))
     size = f"Each condition has {reps:,} data set(s) of {n:,} people; the paper has 100."
-    settings = {"study": "dif", "reps": reps, "n": n, "resamples": resamples, "seed": seed}
     return ReplicationResult(
         tables={name: table for name, _, table in made} | figure_1(design, layout, n, seed),
-        settings=settings | {"procedure": procedure} | recorded({"bank": pool.table}),
+        settings={"study": "dif"} | asdict(plan) | recorded({"bank": pool.table}),
         facts={
             "title": "DIF in multistage tests, after Debelak et al. (2023)",
             "captions": {name: caption for name, caption, _ in made},

@@ -1,6 +1,7 @@
 """The five DIF tests by both procedures: on one data set, and over a study's replications."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,13 @@ from itemsense.dif.procedure import METHODS
 from itemsense.dif.published import Published
 from itemsense.dif.robust import Robust
 from itemsense.errors import InputError
-from itemsense.studies.runner import run_study
+from itemsense.studies.runner import Running, run_study
 
 PROCEDURES = {"published": Published, "robust": Robust}
 SIB_AS_IN_R = "sibtest_as_in_r"
 
 # With fewer people most items cannot be tested, and with fewer resamples no p-value is below .05.
-_FEWEST_PEOPLE, _FEWEST_RESAMPLES = 1000, 20
+_LEAST = {"reps": 1, "n": 1000, "resamples": 20}
 
 
 def five_tests(
@@ -46,42 +47,50 @@ def five_tests(
     return p_values
 
 
-def run_procedures(
-    replication: Callable[..., pd.DataFrame],
-    design: Any,
-    conditions: Mapping[str, Any],
-    *,
-    n: int,
-    procedure: str,
-    resamples: int,
-    folder: str | Path | None,
-    progress: Callable[[int, int], None] | None,
-    **running: Any,
-) -> dict[str, pd.DataFrame]:
-    """Run ``replication(design, n, procedure, resamples, condition, seed)`` as a study for each
-    procedure. They share their seeds, and each has a folder, so one can be added later."""
-    require_name(procedure, ["both", *PROCEDURES], "procedure")
-    for option, value, least in [
-        ("--n", n, _FEWEST_PEOPLE),
-        ("--resamples", resamples, _FEWEST_RESAMPLES),
-    ]:
-        if not isinstance(value, int | np.integer) or value < least:
-            raise InputError(f"{option} takes a whole number of at least {least}, not {value!r}.")
-    check_limit("people", n)
-    check_limit("resamples", resamples)
-    names = list(PROCEDURES) if procedure == "both" else [procedure]
+@dataclass(frozen=True)
+class Plan:
+    """The size of a study, and the procedures that it runs."""
 
-    def advance(place: int, done: int, total: int) -> None:
-        if progress:
-            progress(place * total + done, len(names) * total)
+    reps: int
+    n: int
+    resamples: int
+    procedure: str
+    seed: int
 
-    return {
-        name: run_study(
-            partial(replication, design, n, name, resamples),
-            conditions,
-            folder=None if folder is None else Path(folder, name),
-            progress=partial(advance, place),
-            **running,
-        )
-        for place, name in enumerate(names)
-    }
+    def __post_init__(self) -> None:
+        require_name(self.procedure, ["both", *PROCEDURES], "procedure")
+        for name, least in _LEAST.items():
+            value = getattr(self, name)
+            if not isinstance(value, int | np.integer) or value < least:
+                raise InputError(
+                    f"--{name} takes a whole number of at least {least}, not {value!r}."
+                )
+        check_limit("people", self.n)
+        check_limit("resamples", self.resamples)
+
+    def run(
+        self,
+        replication: Callable[..., pd.DataFrame],
+        design: Any,
+        conditions: Mapping[str, Any],
+        running: Running,
+    ) -> dict[str, pd.DataFrame]:
+        """Run ``replication(design, n, procedure, resamples, condition, seed)`` as a study for each
+        procedure. They share their seeds, and each has a folder, so one can be added later."""
+        names = list(PROCEDURES) if self.procedure == "both" else [self.procedure]
+        folder, progress = running.get("folder"), running.get("progress")
+
+        def advance(place: int, done: int, total: int) -> None:
+            if progress:
+                progress(place * total + done, len(names) * total)
+
+        runs = {}
+        for place, name in enumerate(names):
+            own = running.copy()
+            own["folder"] = None if folder is None else Path(folder, name)
+            own["progress"] = partial(advance, place)
+            replicate = partial(replication, design, self.n, name, self.resamples)
+            runs[name] = run_study(
+                replicate, conditions, replications=self.reps, seed=self.seed, **own
+            )
+        return runs

@@ -1,8 +1,9 @@
 """The application of Debelak et al. (2023): drift across three cohorts, on simulated data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import asdict
 from itertools import compress
-from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from itemsense.studies.dif_summaries import (
     rejection_rates,
     with_printed,
 )
-from itemsense.studies.dif_tests import run_procedures
+from itemsense.studies.dif_tests import Plan
 from itemsense.studies.drift_design import (
     COHORTS,
     CONDITIONS,
@@ -28,7 +29,7 @@ from itemsense.studies.drift_design import (
     sit_cohorts,
     stand_in_programme,
 )
-from itemsense.studies.runner import replication_seed
+from itemsense.studies.runner import Running, replication_seed
 
 _SIMULATED = (
     "The data are simulated: the CHECK data are not public. Only the cohorts' sizes, the panels' "
@@ -51,11 +52,7 @@ def replicate_drift(
     resamples: int = 1000,
     procedure: str = "both",
     seed: int = 0,
-    folder: str | Path | None = None,
-    overwrite: bool = False,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    **running: Unpack[Running],
 ) -> ReplicationResult:
     """Compare each pair of three cohorts by the five tests, without drift and with it.
 
@@ -69,28 +66,14 @@ def replicate_drift(
     [7, 40, 48, 10, 5, 10, 99]
     """
     programme = stand_in_programme()
-    runs = run_procedures(
-        replication,
-        programme,
-        CONDITIONS,
-        n=n,
-        procedure=procedure,
-        resamples=resamples,
-        folder=folder,
-        progress=progress,
-        replications=reps,
-        seed=seed,
-        overwrite=overwrite,
-        workers=workers,
-        scheduler=scheduler,
-    )
+    plan = Plan(reps, n, resamples, procedure, seed)
+    runs = plan.run(replication, programme, CONDITIONS, running)
     first = sit_cohorts(programme, n, 0.0, replication_seed(seed, "no drift", 1))
     made = [*drift_tables(runs), *_design_tables(first)]
     size = f"Each condition has {reps:,} data set(s) of {n:,} people."
-    settings = {"study": "drift", "reps": reps, "n": n, "resamples": resamples, "seed": seed}
     return ReplicationResult(
         tables={name: table for name, _, table in made},
-        settings=settings | {"procedure": procedure},
+        settings={"study": "drift"} | asdict(plan),
         facts={
             "title": "Drift across three simulated cohorts, after Debelak et al. (2023)",
             "captions": {name: caption for name, caption, _ in made},

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TypedDict, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,16 @@ from itemsense.studies.store import StudyFolder, digest
 from itemsense.studies.workers import finished
 
 Condition = TypeVar("Condition")
+
+
+class Running(TypedDict, total=False):
+    """The keywords of `run_study` that say where and how a study runs, and change no result."""
+
+    folder: str | Path | None
+    overwrite: bool
+    workers: int | None
+    scheduler: str | None
+    progress: Callable[[int, int], None] | None
 
 
 def run_study(
