@@ -10,10 +10,13 @@ import pytest
 
 from itemsense import InputError, load, read_table
 from itemsense.api import saving
+from itemsense.api.loading import KINDS
 from itemsense.api.score import Scores
 
 AWKWARD = ["007", "NA", "=1+1", "<script>", 'a,"b"\nc', "", None]
+# Once a format is released, its files are never written again.
 SAVED = Path(__file__).parent / "saved"
+VERSIONS = [f"version{number}" for number in range(1, saving.FORMAT_VERSION + 1)]
 
 
 class Plain:
@@ -64,9 +67,33 @@ def test_saving_loses_nothing(result, tmp_path):
     assert read_table(tmp_path / "new/run/scores.csv")["text"][:5].tolist() == AWKWARD[:5]
 
 
-@pytest.mark.parametrize("version", range(1, saving.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", VERSIONS)
 def test_every_format_version_still_loads(result, version):
-    assert_same(load(SAVED / f"version{version}"), result)
+    assert_same(load(SAVED / version / "column_types"), result)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_saved_run_of_each_kind_still_works(version, kind, tmp_path):
+    folder = SAVED / version / kind
+    loaded = load(folder)
+    assert loaded.kind == kind
+    assert loaded.summary()
+    assert loaded.plot().axes
+    assert "Method and settings" in loaded.report(tmp_path / "report.html").read_text("utf-8")
+    again = loaded.save(tmp_path / "again")
+    for name in loaded.tables:
+        written = (place.joinpath(f"{name}.csv").read_text("utf-8") for place in (folder, again))
+        assert len(set(written)) == 1
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_saved_fit_can_still_be_extended(version):
+    fit = load(SAVED / version / "sensitivity")
+    assert (fit.facts["draws"], fit.extend(10).facts["draws"]) == (
+        {"loadings": 10},
+        {"loadings": 20},
+    )
 
 
 def test_other_column_types_are_saved_as_their_text(result, tmp_path):
