@@ -143,5 +143,5 @@ def _distribution(theta: pd.Series, se: pd.Series, method: str) -> dict[str, flo
         "n_scored": len(theta),
         "mean": theta.mean(),
         "sd": math.sqrt(spread),
-        "reliability": reliability,
+        "reliability": np.maximum(reliability, 0.0),
     }
