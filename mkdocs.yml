@@ -9,19 +9,45 @@ validation:
   anchors: warn
 nav:
   - index.md
-  - Data:
+  - Data and results:
       - files.md
       - saved-results.md
+      - reports.md
       - calibration.md
-  - Multistage tests:
+  - Instructional sensitivity:
+      - sensitivity.md
+      - sensitivity-results.md
+      - sensitivity-methods.md
+      - jags.md
+      - replication-sensitivity.md
+  - DIF in multistage tests:
+      - dif.md
+      - dif-results.md
+      - dif-methods.md
       - simulation.md
       - studies.md
+      - replication-dif.md
   - From R:
+      - migration.md
       - migration-mstR.md
+      - migration-runjags.md
+      - differences.md
+      - validation.md
+      - agreement.md
   - Reference:
       - commands.md
       - api.md
       - limits.md
+      - architecture.md
   - Benchmarks:
+      - benchmarks/dif-error-rates.md
+      - benchmarks/dif-speed.md
+      - benchmarks/dif-scale.md
+      - benchmarks/sensitivity-accuracy.md
+      - benchmarks/sensitivity-speed.md
+      - benchmarks/jags.md
+      - benchmarks/simulation.md
       - benchmarks/calibration.md
       - benchmarks/reading.md
+      - benchmarks/reports.md
+      - benchmarks/startup.md

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from pkgutil import resolve_name
 
 from typer.testing import CliRunner
 
@@ -11,6 +12,12 @@ from itemsense.cli.app import COMMANDS, app
 from itemsense.data.reading import Reading
 
 MARKER = re.compile(r"<!-- generated: (\w+) -->")
+PUBLIC = [
+    *itemsense.__all__,
+    "sensitivity.simulate.simulate_sensitivity",
+    *(f"studies.{name}" for name in itemsense.studies.__all__),
+    *(f"rbridge.{name}" for name in itemsense.rbridge.__all__),
+]
 
 
 def commands() -> dict[str, str]:
@@ -23,8 +30,8 @@ def commands() -> dict[str, str]:
 def api() -> dict[str, str]:
     """Each public name, with the class of what it returns."""
     entries = {}
-    for name in itemsense.__all__:
-        thing = getattr(itemsense, name)
+    for name in PUBLIC:
+        thing = resolve_name(f"itemsense.{name}")
         entries[name] = _described(thing)
         if inspect.isfunction(thing):
             made = thing.__annotations__.get("return")
@@ -47,7 +54,7 @@ def _described(thing: object) -> str:
 def on_page_markdown(markdown: str, **_: object) -> str:
     def sections(marker: re.Match[str]) -> str:
         entries = {"commands": commands, "api": api}[marker[1]]()
-        public = entries.keys() if marker[1] == "commands" else itemsense.__all__
+        public = entries.keys() if marker[1] == "commands" else PUBLIC
         missing = [name for name in public if f"`{name}`" not in markdown]
         assert not missing, f"The overview of the {marker[1]} page lacks {missing}."
         return "\n".join(f"## {name}\n\n```text\n{text}\n```\n" for name, text in entries.items())
