@@ -38,7 +38,7 @@ def kernel(function: Function) -> Function:
 
 def leaf(function: Function) -> Function:
     """A kernel that allocates nothing, and so need not count references to its many arrays."""
-    return _cached(numba.njit(_nrt=False, **_OPTIONS)(function))
+    return _cached(numba.njit(**_OPTIONS | {"_nrt": False})(function))
 
 
 def inlined(function: Function) -> Function:

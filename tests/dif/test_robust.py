@@ -85,6 +85,12 @@ def test_a_freed_item_is_tested_as_if_it_alone_were_common():
     assert one_step == pytest.approx(refitted, rel=0.05)
 
 
+def test_a_bank_only_sets_the_scale():
+    sample = two_groups(0, n=10_000, focal=changed(ITEMS, [2, 20], harder=0.15))
+    banked, free = (Robust(*sample, source).unpurified.tests for source in (ITEMS, "2pl"))
+    assert banked.columns["statistic"] == pytest.approx(free.columns["statistic"], 0.03, 0.05)
+
+
 def test_sequential_purification_frees_one_item_a_round():
     sample = two_groups(1, n=6000, focal=changed(ITEMS, [9, 12], harder=0.8))
     rounds = Robust(*sample, purification="sequential").purified.rounds

@@ -119,7 +119,7 @@ def agreement_table(review: Review) -> pd.DataFrame:
 
 def curves_table(review: Review) -> pd.DataFrame:
     """Each group's expected score along ability, and its observed mean scores in bands."""
-    procedure, linking, parts = review.procedure, review.procedure.linking, []
+    procedure, linking, parts = review.procedure, review.procedure.linking, list[tuple[Any, ...]]()
     for item, groups in linking.groups.items():
         takers = procedure.takers(item)
         lowest, highest = takers.theta[[len(takers.theta) // 100, -1 - len(takers.theta) // 100]]

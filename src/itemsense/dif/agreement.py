@@ -34,7 +34,7 @@ def agreements(p_values: Mapping[str, Floats], alpha: float) -> Iterator[Agreeme
                 first,
                 second,
                 both.shape[1],
-                ranks[0] @ ranks[1] / (np.linalg.norm(ranks[0]) * np.linalg.norm(ranks[1])),
+                float(ranks[0] @ ranks[1] / np.linalg.norm(ranks, axis=1).prod()),
                 (alike - unlike) / (alike + unlike),
                 np.float64(neither + all_two) / both.shape[1],
             )

@@ -10,18 +10,18 @@ from functools import cached_property
 
 import numpy as np
 
-from itemsense.arrays import Flags, Floats
+from itemsense.arrays import Flags, Floats, Integers
 from itemsense.data.responses import Responses
 from itemsense.dif.comparison import FEWEST_IN_GROUP, TESTED, Comparison
-from itemsense.dif.efficient_score import EfficientScores
+from itemsense.dif.efficient_score import PINNED, EfficientScores
 from itemsense.dif.linking import Linking, starting_model
 from itemsense.dif.versions import Versions
 from itemsense.irt.calibration import Fit, Sample, fit_model
 from itemsense.irt.items import Items
 from itemsense.irt.model import FIXED
 
-# The prior precisions, about the bank's values, of an anchor and of a freed item.
-_PINNED, _LOOSE = 1e8, 0.1
+# The prior precision of a freed item about the bank's values.
+_LOOSE = 0.1
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,9 @@ class _AgainstBank(EfficientScores):
         slots = np.concatenate([self.slots(item)[0] for item in items])
         banked = np.concatenate([self.fit.model.prior_mean[i, self.tested[i]] for i in items])
         return self._picking(slots.tolist()), banked
+
+    def _scale_slots(self) -> Integers:
+        return np.empty(0, np.int64)  # the anchors set the scale
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Drift(Linking):
         """The comparison's levels only serve to give people their ability distributions."""
         comparison = replace(comparison, kind="categorical")
         model = starting_model(responses, bank, comparison.n_levels)
-        model = replace(model, prior_precision=_PINNED * (model.item_slots != FIXED))
+        model = replace(model, prior_precision=PINNED * (model.item_slots != FIXED))
         fit = fit_model(model, Sample.of(responses, comparison.level, comparison.weights))
         takers = comparison.takers_by_level(responses)
         enough = takers.sum(axis=1) >= 2 * FEWEST_IN_GROUP

@@ -24,8 +24,11 @@ from itemsense.irt.contributions import (
     prior_information,
     score_contributions,
 )
+from itemsense.irt.items import INTERCEPT, SLOPE
 from itemsense.irt.model import FIXED
 
+# A prior precision that holds a parameter in place.
+PINNED = 1e8
 _FLOOR = 0.5
 
 
@@ -198,9 +201,19 @@ class EfficientScores:
     def _metric(self, by_level: Floats) -> _Metric:
         model = self.fit.model
         pull, curvature = prior_information(model)
+        curvature[self._scale_slots()] = PINNED
         inverse = invert(by_level.sum(axis=0) + np.diag(curvature))
         gradient = self._by_level.gradient.sum(axis=0) + pull
         return _Metric(by_level, inverse, by_level @ inverse, self._estimates + inverse @ gradient)
+
+    def _scale_slots(self) -> Integers:
+        """The reference's mean and variance, where only a bank's weak prior sets the scale.
+
+        Left free, they would make the observed V smaller where the score is larger.
+        """
+        model = self.fit.model
+        unset = (model.item_slots[:, [INTERCEPT, SLOPE]] != FIXED).all(axis=0)
+        return model.population_slots[0, unset & (model.population_slots[0] != FIXED)]
 
     @cached_property
     def _total_cross_product(self) -> Floats:

@@ -60,7 +60,7 @@ def robust_logistic(takers: Takers, comparison: Comparison) -> Figures:
     ]
     for prefix, small, large in _TESTS:
         (score, covariance), df = scores[small], sizes[large] - sizes[small]
-        statistic = score[:df] @ matrix_power(covariance[:df, :df], -1.0) @ score[:df]
+        statistic = float(score[:df] @ matrix_power(covariance[:df, :df], -1.0) @ score[:df])
         figures |= {prefix + name: value for name, value in chi_square_test(statistic, df).items()}
     return figures
 

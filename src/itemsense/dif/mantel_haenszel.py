@@ -51,7 +51,7 @@ def mantel_haenszel(takers: Takers, focal: Flags, comparison: Comparison) -> Man
     log_ratio = math.log(r / s)
     if comparison.simple:
         p = (a + d) / n
-        variance = 0.5 * (p / r + (1.0 - p) / s) @ (concordant / r + discordant / s)
+        variance = 0.5 * float((p / r + (1.0 - p) / s) @ (concordant / r + discordant / s))
         margins = (a + b) * (c + d) * (a + c) * (b + d)
         statistic = (
             max(abs(r - s) - 0.5, 0.0) ** 2 / (margins / (n**2 * np.maximum(n - 1, 1))).sum()
@@ -59,7 +59,7 @@ def mantel_haenszel(takers: Takers, focal: Flags, comparison: Comparison) -> Man
     else:
         slopes = np.stack([d / r, -c / s, -b / s, a / r]) - (concordant / r - discordant / s)
         influence = weights * (slopes / n)[cell, stratum]
-        variance = (comparison.cluster_sums(takers.person, influence) ** 2).sum()
+        variance = float((comparison.cluster_sums(takers.person, influence) ** 2).sum())
         variance *= len(stratum) / max(len(stratum) - len(tables), 1)
         statistic = log_ratio**2 / variance
     return MantelHaenszel(

@@ -1,6 +1,7 @@
 """The permutation score-based test: the covariate is shuffled within strata."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from itemsense.dif.resampling import ScoreProcess, batches
 from itemsense.kernels import inlined, kernel
 
 # Steele, Lea and Flood's SplitMix64.
-_GOLDEN, _MIX_1, _MIX_2 = np.uint64([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB])
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
 
 def permutation_exceedances(
@@ -33,7 +35,7 @@ def permuted_sums(
     n_levels, (n_takers, n_columns) = len(layout.level_sizes), scores.shape
     if layout.level_sizes.sum() > n_takers:
         # Permuting everyone deals the takers a random hand of the levels.
-        method = "count" if n_levels > 1000 else "marginals"
+        method: Literal["count", "marginals"] = "count" if n_levels > 1000 else "marginals"
         hands = rng.multivariate_hypergeometric(layout.level_sizes, n_takers, resamples, method)
         cells = hands[:, None]
     else:
@@ -86,7 +88,7 @@ def _deal(
 
 
 @inlined
-def _add_rows(total: Floats, scores: Floats, rows: Integers, count: int) -> None:
+def _add_rows(total: Floats, scores: Floats, rows: Integers, count: np.int64) -> None:
     """Four rows at a time, since a row is too short to pay for a loop of its own."""
     for place in range(0, count, 4):
         a, b, c, d = rows[place], rows[place + 1], rows[place + 2], rows[place + 3]

@@ -55,4 +55,4 @@ class Published(Procedure):
     @cached_property
     def _regressed(self) -> tuple[Floats, tuple[float, float]]:
         theta = regressed(self.matching.abilities, self.comparison.level)
-        return theta, (np.nanmin(theta), np.nanmax(theta))
+        return theta, (float(np.nanmin(theta)), float(np.nanmax(theta)))

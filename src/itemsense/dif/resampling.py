@@ -116,8 +116,8 @@ def robust_process(
     """
     probability, possible = _possible_scores(takers, items, item)
     level, stratum, n_levels = comparison.level[takers.person], takers.strata(), comparison.n_levels
-    cells = np.bincount(stratum * n_levels + level, minlength=(stratum[-1] + 1) * n_levels)
-    cells = cells.reshape(-1, n_levels)
+    counts = np.bincount(stratum * n_levels + level, minlength=(stratum[-1] + 1) * n_levels)
+    cells = counts.reshape(-1, n_levels)
     sizes, level_sizes = cells.sum(axis=1), cells.sum(axis=0)
     # A stratum adds to the variance of the sums as far as its levels are mixed.
     mixing = (sizes - (cells**2).sum(axis=1) / sizes) / np.maximum(sizes - 1, 1)

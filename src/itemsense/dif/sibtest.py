@@ -81,7 +81,7 @@ def sib(
     slot = 2 * cell + focal
 
     def by_cell(values: Floats | None) -> Floats:
-        return np.bincount(slot, values, 2 * n_cells).reshape(n_cells, 2)
+        return np.bincount(slot, values, 2 * n_cells).reshape(n_cells, 2).astype(np.float64)
 
     counts = by_cell(None)
     sizes = counts if comparison.weights is None else by_cell(weights)
@@ -91,6 +91,7 @@ def sib(
     counts, sizes, right = counts[kept], sizes[kept], by_cell(weights * takers.score)[kept]
     shares, cell_weights = right / sizes, sizes.sum(axis=1) / sizes.sum()
     pooled, people = right.sum(axis=1) / sizes.sum(axis=1), counts.sum(axis=1)
+    variance: Floats | np.floating
     if span:
         variance = cell_weights**2 @ (shares * (1.0 - shares) / (counts - 1)).sum(axis=1)
     else:

@@ -100,6 +100,7 @@ def parameter_covariance(
     information, prior = information_of(fit, exact=True), np.diag(prior_information(fit.model)[1])
     with serial_blas():
         inverse = invert(information.observed + prior)
+        meat: Floats
         if cluster is not None:
             sums = score_contributions(fit, cluster)
             meat = sums.T @ sums * len(sums) / max(len(sums) - 1, 1)
@@ -282,17 +283,17 @@ def _add_products(
         filled = 0
         for member in range(size):
             person, posterior = people[begin + member], posteriors[member]
-            first, length = np.uint64(heavy[member, 0]), np.uint64(heavy[member, 1])
+            lowest, length = np.uint64(heavy[member, 0]), np.uint64(heavy[member, 1])
             offset = np.uint64(filled)
             _write_rows(responses, terms, person, group, rows)
             for node in range(length):
-                root[node] = np.sqrt(weights[person] * posterior[first + node])
+                root[node] = np.sqrt(weights[person] * posterior[lowest + node])
             for column in range(width):
                 row = rows[column]
                 score = _posterior_mean(terms.gradient, row, posterior)
                 scores[column, member] = weights[person] * score
                 for node in range(length):
-                    deviation = terms.gradient[row, first + node] - score
+                    deviation = terms.gradient[row, lowest + node] - score
                     deviations[column, offset + node] = root[node] * deviation
             filled += heavy[member, 1]
 
