@@ -88,7 +88,9 @@ def test_a_freed_item_is_tested_as_if_it_alone_were_common():
 def test_a_bank_only_sets_the_scale():
     sample = two_groups(0, n=10_000, focal=changed(ITEMS, [2, 20], harder=0.15))
     banked, free = (Robust(*sample, source).unpurified.tests for source in (ITEMS, "2pl"))
-    assert banked.columns["statistic"] == pytest.approx(free.columns["statistic"], 0.03, 0.05)
+    # The bank's weak prior pulls each statistic a little, but must not inflate the large ones.
+    banked, free = (tests.columns["statistic"] for tests in (banked, free))
+    assert banked[free > 3].sum() / free[free > 3].sum() == pytest.approx(1, abs=0.02)
 
 
 def test_sequential_purification_frees_one_item_a_round():

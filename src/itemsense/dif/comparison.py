@@ -99,10 +99,9 @@ class Comparison:
         return levels > np.flatnonzero(usable)[:, None]
 
 
-def screen(responses: Responses, comparison: Comparison) -> list[str]:
+def screen(responses: Responses, comparison: Comparison, by_level: Integers) -> list[str]:
     """Each item's status: `TESTED`, or why no test can say anything about it."""
     statuses = []
-    by_level = comparison.takers_by_level(responses)
     for takers, scores in zip(by_level, score_counts(responses), strict=True):
         off_mode = scores.sum() - scores.max()
         if not takers.any():

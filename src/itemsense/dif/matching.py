@@ -34,12 +34,6 @@ class Takers(NamedTuple):
         """The same people with other abilities."""
         return self._replace(theta=theta).select(np.argsort(theta, kind="stable"))
 
-    def comparable(self, comparison: Comparison) -> "Takers":
-        """Without the groups of a categorical covariate that are too small to compare."""
-        level = comparison.level[self.person]
-        enough = (np.bincount(level) >= FEWEST_IN_GROUP)[level]
-        return self if comparison.ordered or enough.all() else self.select(enough)
-
     def fingerprint(self) -> bytes:
         """Equal for the same people in the same order."""
         return hashlib.sha256(self.person.data).digest()

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from itemsense.arrays import Flags
+from itemsense.arrays import Flags, Integers
 from itemsense.data.responses import Responses
 from itemsense.dif.bootstrap import bootstrap_exceedances
-from itemsense.dif.comparison import TESTED, Comparison, screen
+from itemsense.dif.comparison import FEWEST_IN_GROUP, TESTED, Comparison, screen
 from itemsense.dif.functionals import DEFAULT_FUNCTIONAL
 from itemsense.dif.linking import Linking, Source
 from itemsense.dif.matching import Amendment, Matching, Takers, regressed
@@ -70,7 +70,7 @@ class Procedure(ABC):
 
     @cached_property
     def statuses(self) -> list[str]:
-        return screen(self.responses, self.comparison)
+        return screen(self.responses, self.comparison, self._takers_by_level)
 
     @cached_property
     def matched_statuses(self) -> list[str]:
@@ -123,10 +123,22 @@ class Procedure(ABC):
     def takers(self, item: int) -> Takers:
         takers = self._remembered.get(item)
         if takers is None:
-            takers = self.matching.takers(item).comparable(self.comparison)
+            takers = self._comparable(self.matching, item)
             if len(self.responses.item) <= _MOST_REMEMBERED:
                 self._remembered[item] = takers
         return takers
+
+    def _comparable(self, matching: Matching, item: int) -> Takers:
+        """Without the groups of a categorical covariate that are too small to compare."""
+        takers, counts = matching.takers(item), self._takers_by_level[item]
+        small = (counts > 0) & (counts < FEWEST_IN_GROUP)
+        if self.comparison.ordered or not small.any():
+            return takers
+        return takers.select(~small[self.comparison.level[takers.person]])
+
+    @cached_property
+    def _takers_by_level(self) -> Integers:
+        return self.comparison.takers_by_level(self.responses)
 
     @cached_property
     def _remembered(self) -> dict[int, Takers]:

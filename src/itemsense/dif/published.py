@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from itemsense.arrays import Floats, Integers
+from itemsense.arrays import Integers
 from itemsense.dif.asymptotic import published_score_tests
 from itemsense.dif.linking import starting_model
 from itemsense.dif.logistic import published_logistic
-from itemsense.dif.matching import regressed
+from itemsense.dif.matching import Matching, regressed
 from itemsense.dif.outcome import Figures, Outcome
 from itemsense.dif.procedure import Procedure
 from itemsense.dif.resampling import ScoreProcess, published_process
@@ -49,10 +49,12 @@ class Published(Procedure):
         return published_logistic(self.takers(item), self.comparison)
 
     def _sibtest(self, item: int) -> Figures:
-        takers, (theta, span) = self.takers(item), self._regressed
-        return sib_test(takers.at(theta[takers.person]), self.comparison, span)
+        matching, span = self._regressed
+        return sib_test(self._comparable(matching, item), self.comparison, span)
 
     @cached_property
-    def _regressed(self) -> tuple[Floats, tuple[float, float]]:
-        theta = regressed(self.matching.abilities, self.comparison.level)
-        return theta, (float(np.nanmin(theta)), float(np.nanmax(theta)))
+    def _regressed(self) -> tuple[Matching, tuple[float, float]]:
+        abilities = self.matching.abilities
+        theta = regressed(abilities, self.comparison.level)
+        span = float(np.nanmin(theta)), float(np.nanmax(theta))
+        return Matching.of(self.responses, abilities._replace(theta=theta)), span
