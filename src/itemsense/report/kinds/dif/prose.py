@@ -31,6 +31,9 @@ REASONS = {
     "no information": "The answers hold no information on a difference.",
     "separation": "Ability or group predicts the answers perfectly, so no finite estimate exists.",
     "too few clusters": "Too few classes or schools answered it.",
+    "unused score": "Nobody earned one of the scores that its bank allows.",
+    "groups took different tests": "The groups reached it through different items, which the "
+    "chosen test cannot allow for. The score test can.",
     "needs groups": "The chosen test compares groups, and this covariate has none.",
     "polytomous": "The chosen test needs answers that are right or wrong.",
 }
