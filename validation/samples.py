@@ -13,7 +13,7 @@ def dichotomous(
 ) -> Values:
     """Answers with DIF in item 2, the bank, noisy abilities, and a covariate of each type.
 
-    ``scattered`` blanks a fifth of the cells; ``multistage`` routes on the first third of the items.
+    ``scattered`` blanks a fifth of the cells; ``multistage`` routes on a third of the items.
     """
     rng = np.random.default_rng(seed)
     a, b = rng.uniform(0.9, 1.8, n_items).round(2), rng.normal(0, 0.7, n_items).round(2)

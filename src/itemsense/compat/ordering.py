@@ -25,7 +25,7 @@ class Ordering(NamedTuple):
     name: str
     values: pd.Series
     functional: str
-    index: Integers  # the people in order; as in R, ties keep the order of their rows
+    order: Integers  # the people in order; as in R, ties keep the order of their rows
     level: Integers
 
     @classmethod
@@ -42,10 +42,10 @@ class Ordering(NamedTuple):
         if functional is None:
             numeric = values.dtype.kind in "iufM"
             functional = "DM" if numeric else "maxLMo" if levels.ordered else "LMuo"
-        index, level = np.argsort(levels.codes, kind="stable"), levels.codes.astype(np.int64)
+        order, level = np.argsort(levels.codes, kind="stable"), levels.codes.astype(np.int64)
         if functional in ("DM", "CvM", "maxLM"):
-            level[index] = np.arange(n_people)
-        return cls(name_of(covariate), values, functional, index, level)
+            level[order] = np.arange(n_people)
+        return cls(name_of(covariate), values, functional, order, level)
 
 
 def name_of(covariate: Any) -> str:

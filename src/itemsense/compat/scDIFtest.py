@@ -149,7 +149,7 @@ def scDIFtest(
     info = {
         "test_info": {
             "stat_name": TITLES[ordering.functional].replace("Maximum for", "Maximum Test for"),
-            "DIF_covariate": ordering.values.iloc[ordering.index],
+            "DIF_covariate": ordering.values.iloc[ordering.order],
             "DIF_covariate_name": ordering.name,
         },
         "item_info": {
@@ -192,7 +192,7 @@ class _Process:
             return sums @ self.scale
 
     def by_person(self) -> dict[str, Any]:
-        steps = self.sums(np.argsort(self.ordering.index))
+        steps = self.sums(np.argsort(self.ordering.order))
         process = np.vstack([np.zeros(len(self.scale)), steps.cumsum(axis=0)])
         sizes = {"nobs": len(steps), "nreg": len(self.scale)}
         return {"process": process, "order.name": self.ordering.name} | sizes

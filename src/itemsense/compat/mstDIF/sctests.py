@@ -165,7 +165,7 @@ def _orderings(covariates: Any, statistic: Any, n_people: int) -> list[Ordering]
 
 def _described(ordering: Ordering) -> dict[str, Any]:
     return {
-        "index": ordering.index + 1,
-        "DIF_covariate": ordering.values.iloc[ordering.index],
+        "index": ordering.order + 1,
+        "DIF_covariate": ordering.values.iloc[ordering.order],
         "statistic": {"name": TITLES[ordering.functional]},
     }
