@@ -73,7 +73,9 @@ def long_table(responses, group):
 
 def review(n):
     """The default review of 1,000 items in 100 modules, of which each person takes four."""
-    responses, group, biased = sitting(stand_in_bank([25] * 4, [10] * 4), n, randomesque=0.7)
+    bank = stand_in_bank([25] * 4, [10] * 4)
+    bank["b"] = 2.5 * np.tanh(bank["b"] / 5)  # or nobody could answer the hardest of 25 modules
+    responses, group, biased = sitting(bank, n, randomesque=0.7)
     table = long_table(responses, group)
     del responses
     columns = {"person": "person", "item_column": "item", "response_column": "response"}
@@ -86,6 +88,7 @@ def review(n):
         "CPU s": run.cpu,
         "µs an answer": 1e6 * run.cpu / len(table),
         "peak MB": run.peak_mb,
+        "items tested": int(findings["flag"].count()),
         "rounds": int(run.value.covariates["rounds"][0]),
         "biased items flagged": float(findings["flag"][has_dif].mean()),
         "clean items flagged": float(findings["flag"][~has_dif].mean()),

@@ -7,6 +7,7 @@ import numpy as np
 
 from itemsense.arrays import Floats, Integers
 from itemsense.dif.resampling import ScoreProcess, batches
+from itemsense.dif.subsets import subset_sums
 from itemsense.kernels import inlined, kernel
 
 # Steele, Lea and Flood's SplitMix64.
@@ -48,7 +49,12 @@ def permuted_sums(
     padded[:-1, :n_columns] = scores
     sums = np.zeros((resamples, n_levels, padded.shape[1]), np.float32)
     largest = int(layout.level_sizes.argmax())
-    _deal(padded, layout.stratum_start, cells, largest, rng.integers(2**64, dtype=np.uint64), sums)
+    if cells.shape[1:] == (1, 2):
+        sizes = np.resize(cells[:, 0, 1 - largest], resamples)
+        sums[:, 1 - largest] = subset_sums(padded[:-1], sizes, rng)
+    else:
+        state = rng.integers(2**64, dtype=np.uint64)
+        _deal(padded, layout.stratum_start, cells, largest, state, sums)
     dealt = sums[:, :, :n_columns]
     dealt[:, largest] = scores.sum(axis=0) - dealt.sum(axis=1)
     return dealt
