@@ -16,6 +16,7 @@ from itemsense.sensitivity.model import Design, Identification, Model, Priors
 from itemsense.sensitivity.native.gibbs import Gibbs
 from itemsense.sensitivity.native.state import State
 
+RESTARTS, SWEEPS = 600, 6
 # Every scale differs, so that no two can be confused unnoticed.
 PRIORS = Priors(
     mean_sd=1.2,
@@ -148,15 +149,22 @@ def z_values(model, restarts, sweeps, seed, sampler=Gibbs):
     return dict(zip(rows[0], values.mean(axis=0) / stats.sem(values), strict=True))
 
 
+def repeat(times, name, suspect):
+    """A new run, four times as long, in which a true fault would double the suspect's z."""
+    z = z_values(small_model(times, **CASES[name]), 4 * RESTARTS, SWEEPS, seed=100)
+    return {"the same z, repeated": z[suspect], "largest, repeated": max(map(abs, z.values()))}
+
+
 def main():
     rows = []
     for times in (1, 2, 3):
         for seed, (name, case) in enumerate(CASES.items()):
-            z = z_values(small_model(times, **case), 600, 6, [times, seed])
+            z = z_values(small_model(times, **case), RESTARTS, SWEEPS, [times, seed])
             worst = max(z, key=lambda key: abs(z[key]))
             bound = stats.norm.isf(0.025 / len(z))
             row = {"model": name, "times": times, "z values": len(z), "largest": abs(z[worst])}
-            rows.append(row | {"of": worst, "5% Bonferroni bound": bound})
+            row |= {"of": worst, "5% Bonferroni bound": bound}
+            rows.append(row | (repeat(times, name, worst) if abs(z[worst]) > bound else {}))
     print(markdown(rows))
 
 
