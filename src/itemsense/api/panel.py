@@ -184,7 +184,7 @@ def _modules(bank: Bank, source: Table) -> tuple[Flags, Integers, list[str], tup
     position = bank.positions(rows["item"].tolist())
     for faulty, fault in [
         (position < 0, "for which the bank has no parameters"),
-        (rows.duplicated(["module", "item"]), "twice"),
+        (rows.duplicated(["module", "item"]).to_numpy(), "twice"),
     ]:
         for item, module in rows.loc[faulty, ["item", "module"]].itertuples(index=False):
             raise InputError(f"Module {module} lists item {item!r}, {fault}.")

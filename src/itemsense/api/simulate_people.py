@@ -95,7 +95,7 @@ def read_people(source: Table, options: PopulationOptions) -> pd.DataFrame:
         raise InputError(f"--{name} describes drawn people, so it cannot go with --people.")
     table = read_table(source)
     for column in ["ability", *["group"] * ("groups" in options)]:
-        require_name(column, list(table))
+        require_name(column, list(table.columns))
     people = table.filter(["person", "group", "covariate", "ability"])
     for column in people.columns.intersection(["ability", "covariate"]):
         people[column] = pd.to_numeric(people[column], errors="coerce").astype(float)
@@ -144,6 +144,7 @@ def plant_dif(
 
 
 def _named_sizes(given: Any) -> dict[str, float]:
+    pairs: list[Any]
     if isinstance(given, Mapping | pd.Series):
         pairs = list(given.items())
     else:

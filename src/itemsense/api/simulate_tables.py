@@ -20,10 +20,10 @@ def responses_table(
     columns = {
         name: pd.arrays.IntegerArray(row, row < 0) for name, row in zip(items, scores, strict=True)
     }
-    return pd.DataFrame({**dict(people.items()), **columns}, copy=False)
+    return pd.DataFrame(dict([*people.items(), *columns.items()]), copy=False)
 
 
-def module_columns(layout: Layout, paths: Integers) -> dict[str, pd.Categorical]:
+def module_columns(layout: Layout, paths: Integers) -> dict[str, "pd.Categorical[str]"]:
     names = pd.Index(layout.panel.names)
     return {
         f"module_{stage}": pd.Categorical.from_codes(taken, names)
@@ -68,7 +68,7 @@ def paths_table(panel: Panel, paths: Integers, estimate: Floats) -> pd.DataFrame
     route = np.zeros(len(paths), np.int64)
     for taken in paths.T:
         route = pd.factorize(route * (panel.n_modules + 1) + taken - ENDED, sort=True)[0]
-    people, mean = _counts_and_means(route, estimate, route.max() + 1)
+    people, mean = _counts_and_means(route, estimate, int(route.max()) + 1)
     example = np.empty(len(people), np.int64)
     example[route] = np.arange(len(paths))
     names = [
