@@ -32,13 +32,17 @@ def main():
         stand_in_bank([1, 2], [12, 8]).to_csv(f"{folder}/bank.csv", index=False)
         run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
         rows = [
-            {"Command": "`--help`", "Later": measure(partial(run, [itemsense, "--help"]), 9).cpu}
+            {
+                "Command": "`--help`",
+                "First run": "",
+                "Later runs": measure(partial(run, [itemsense, "--help"]), 9).cpu,
+            }
         ]
         for command in map(str.split, COMMANDS):
             environment = os.environ | {"NUMBA_CACHE_DIR": f"{folder}/cache/{command[0]}"}
             job = partial(run, [itemsense, *command, "--overwrite"], env=environment)
             first, later = measure(job).cpu, measure(job).cpu
-            rows.append({"Command": f"`{command[0]}`", "Later": later, "First run": first})
+            rows.append({"Command": f"`{command[0]}`", "First run": first, "Later runs": later})
     print(markdown(rows))
 
 
