@@ -15,34 +15,33 @@ extended <- function(step, job) {
   spent[1] + diff(spent) / diff(size[1:2]) * (size[3] - size[1])
 }
 
+resampled <- function(method) extended(method, function(n) get(paste0(method, "_sctest"))(
+  resp, theta, bank$a, bank$b, DIF_covariate = group, nSamples = n)$statistic[1, ])
+
 modules <- outer(bank$module, seq_len(max(bank$module)), "==") + 0
 stage <- tapply(bank$stage, bank$module, min)
-seconds$simulation <- extended("simulation", function(n) for (ability in rnorm(n)) randomMST(
-  ability, cbind(bank$a, bank$b, 0, 1), modules, outer(stage + 1, stage, "==") + 0,
-  start = list(fixModule = sample(sum(stage == 1), 1)), test = list(method = "WL"),
-  final = list(method = "WL")))
-
-seconds$wle <- cpu(capture.output(
-  found$wle <- PP_4pl(resp, bank$b, bank$a, type = "wle")$resPP$resPP[, 1]))
-
 shared <- c("slopes", "intercepts", "free_means", "free_var")
-seconds$calibration <- cpu(fit <- multipleGroup(resp, 1, group, invariance = shared, verbose = FALSE))
-found$calibration <- extract.mirt(fit, "logLik")
-found$values <- mod2values(fit)$value
 
-seconds$logistic <- cpu(found$logistic <- log_reg(resp, group, theta)$results$stat)
-seconds$sibtest <- cpu(found$sibtest <- mstSIB(resp, group, theta, people$see)$results$stat)
-
-held <- lapply(sizes$score[1:2], function(n) multipleGroup(resp[1:n, ], 1, group[1:n],
-  invariance = shared[1:2], pars = mod2values(fit), TOL = NaN, verbose = FALSE))
-seconds$score <- extended("score", function(n) {
-  test <- do.call(mstDIF, list(held[[match(n, sizes$score)]], group[1:n], "analytical"))
-  summary(test, ordered = FALSE)$stat
-})
-
-for (method in c("permutation", "bootstrap")) seconds[[method]] <- extended(method, function(n)
-  get(paste0(method, "_sctest"))(resp, theta, bank$a, bank$b, DIF_covariate = group,
-                                 nSamples = n)$statistic[1, ])
+for (step in commandArgs(TRUE)) seconds[[step]] <- switch(step,
+  simulation = extended(step, function(n) for (ability in rnorm(n)) randomMST(
+    ability, cbind(bank$a, bank$b, 0, 1), modules, outer(stage + 1, stage, "==") + 0,
+    start = list(fixModule = sample(sum(stage == 1), 1)), test = list(method = "WL"),
+    final = list(method = "WL"))),
+  wle = cpu(capture.output(found$wle <- PP_4pl(resp, bank$b, bank$a)$resPP$resPP[, 1])),
+  calibration = cpu({
+    fit <- multipleGroup(resp, 1, group, invariance = shared, verbose = FALSE)
+    found$calibration <- extract.mirt(fit, "logLik")
+  }),
+  score = {
+    found$values <- mod2values(fit)$value
+    held <- lapply(sizes$score[1:2], function(n) multipleGroup(resp[1:n, ], 1, group[1:n],
+      invariance = shared[1:2], pars = mod2values(fit), TOL = NaN, verbose = FALSE))
+    extended(step, function(n) summary(ordered = FALSE, object = do.call(
+      mstDIF, list(held[[match(n, sizes$score)]], group[1:n], "analytical")))$stat)
+  },
+  logistic = cpu(found$logistic <- log_reg(resp, group, theta)$results$stat),
+  sibtest = cpu(found$sibtest <- mstSIB(resp, group, theta, people$see)$results$stat),
+  resampled(step))
 
 status <- grep("VmHWM", readLines("/proc/self/status"), value = TRUE)
 found$peak_mb <- as.numeric(gsub("\\D", "", status)) / 1024

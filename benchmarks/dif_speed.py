@@ -1,9 +1,11 @@
 """The five DIF tests, and one replication of the paper's study, beside R's mstDIF.
 
-Run ``python -m benchmarks.dif_speed``. Needs Rscript, with mstDIF and mstR, on the PATH.
+Run ``python -m benchmarks.dif_speed``. Needs Rscript, with mstDIF and mstR, on the PATH. Steps
+named after the data folder, such as ``permutation``, run alone; ``score`` needs ``calibration``.
 """
 
 import subprocess
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -34,6 +36,7 @@ SIZES = {
     "permutation": (2, 22, RESAMPLES),
     "bootstrap": (2, 12, RESAMPLES),
 }
+STEPS = ["simulation", "wle", "calibration", *METHODS]
 SHARED = ["slopes", "intercepts", "free_means", "free_var"]
 
 
@@ -139,7 +142,7 @@ class Study:
         return self.compat("score", model)
 
 
-def in_r(study: Study) -> tuple[pd.Series, dict[str, np.ndarray]]:
+def in_r(study: Study, steps: list[str]) -> tuple[pd.Series, dict[str, np.ndarray]]:
     """R's CPU seconds and results, by step."""
     people = study.resp.assign(group=study.level, theta=study.theta, see=study.see)
     inputs = {"bank": study.bank, "people": people, "sizes": pd.DataFrame(SIZES)}
@@ -147,7 +150,7 @@ def in_r(study: Study) -> tuple[pd.Series, dict[str, np.ndarray]]:
         for name, table in inputs.items():
             table.to_csv(Path(folder, f"{name}.csv"), index=False)
         script = Path(__file__).resolve().with_suffix(".R")
-        subprocess.run(["Rscript", script], cwd=folder, check=True)
+        subprocess.run(["Rscript", script, *steps], cwd=folder, check=True)
         seconds, found = (pd.read_csv(Path(folder, f"{name}.csv")) for name in ("seconds", "found"))
     by_step = {step: values.to_numpy() for step, values in found.groupby("ind")["values"]}
     return seconds.set_index("ind")["values"], by_step
@@ -155,10 +158,11 @@ def in_r(study: Study) -> tuple[pd.Series, dict[str, np.ndarray]]:
 
 def main() -> None:
     study = Study(pd.read_csv(data_folder() / "simulated/panel_4555.csv"))
+    chosen = sys.argv[2:] or [*STEPS, "replication"]
     # The best of three leaves compiling out.
-    runs = [(job, measure(job.run, repeats=3)) for job in study.jobs()]
-    seconds, found = in_r(study)
-    print(f"R: simulation {seconds['simulation']:.0f} s, peak {found['peak_mb'][0]:,.0f} MB\n")
+    runs = [(job, measure(job.run, repeats=3)) for job in study.jobs() if job.step in chosen]
+    seconds, found = in_r(study, [s for s in STEPS if s in chosen or "replication" in chosen])
+    print(f"R: {seconds.round(1).to_dict()}, peak {found['peak_mb'][0]:,.0f} MB\n")
     seconds["replication"] = seconds.sum()
     rows = []
     for job, run in runs:
