@@ -38,7 +38,8 @@ def kernel(function: Function) -> Function:
 
 def leaf(function: Function) -> Function:
     """A kernel that allocates nothing, and so need not count references to its many arrays."""
-    return _cached(numba.njit(**_OPTIONS | {"_nrt": False})(function))
+    options: dict[str, Any] = _OPTIONS | {"_nrt": False}
+    return _cached(numba.njit(**options)(function))
 
 
 def inlined(function: Function) -> Function:
