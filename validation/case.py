@@ -20,6 +20,15 @@ REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 Values = dict[str, Any]
 
+# An earlier case's packages must not mask this one's: irtQ, for one, has its own summary().
+_ATTACH = """
+usual <- paste0("package:", c("base", getOption("defaultPackages")))
+for (name in setdiff(grep("^package:", search(), value = TRUE), usual)) {
+  detach(name, character.only = TRUE, force = TRUE)
+}
+for (name in needs) library(name, character.only = TRUE)
+"""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Case:
@@ -107,7 +116,7 @@ def _rounded(value: Any) -> Any:
 
 
 def _in_r(case: Case, code: str, inputs: Values) -> Values:
-    session.run("for (name in needs) library(name, character.only = TRUE)", needs=case.needs)
+    session.run(_ATTACH, needs=case.needs)
     outcome = session.run(code, **inputs)
     for warning in outcome.warnings:
         if not any(part in warning for part in case.expected_warnings):

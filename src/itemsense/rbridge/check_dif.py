@@ -45,7 +45,7 @@ class DifChecks:
     by: Any  # a factor, an ordered factor or numbers
 
     def score(self, in_r: Any, model: MirtModel, seed: int) -> None:
-        code = "set.seed(seed); summary(scDIFtest::scDIFtest(fit, by))"
+        code = "set.seed(seed); base::summary(scDIFtest::scDIFtest(fit, by))"
         theirs = self.ledger.ask("score test", code, fit=in_r, by=self.by, seed=seed)
         ours, redone = (scDIFtest(model, self.by, as_in_r=way).summary() for way in (False, True))
         simulated = getattr(self.by, "ordered", False)
