@@ -162,12 +162,15 @@ def test_items_that_cannot_be_measured_get_a_status_and_no_number(small):
     assert of(result, "relative_global")["mean"].sum() == pytest.approx(0, abs=1e-9)
 
 
-def test_a_test_with_no_repeated_item_says_so(small):
+def test_a_test_with_no_repeated_item_says_so(small, tmp_path):
     small.loc[small["time"] == "pre", ["A01", "A02"]] = pd.NA
     small.loc[small["time"] == "post", ["B01", "B02"]] = pd.NA
     result = glance(small)
     assert set(result.measures["status"]) == {"given at one time only"}
-    assert "No item has a measure" in repr(result)
+    page = result.report(tmp_path / "report.html").read_text(encoding="utf-8")
+    assert all(
+        "No item has a measure" in text for text in (repr(result), result._repr_html_(), page)
+    )
 
 
 @pytest.mark.parametrize("model", ["loadings", "paper"])

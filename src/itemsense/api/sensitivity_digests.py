@@ -112,8 +112,8 @@ def cautions(tables: Mapping[str, pd.DataFrame]) -> list[str]:
     unsettled = sum((table["status"] == NOT_CONVERGED).sum() for table in summarised)
     if unsettled:
         notes.append(
-            f"{unsettled:,} estimates have not converged (R-hat under {LARGEST_RHAT} and "
-            f"{FEWEST_EFFECTIVE_DRAWS} effective draws) and get no verdict. Draw more, with "
+            f"{unsettled:,} of the estimates did not converge (R-hat under {LARGEST_RHAT} and "
+            f"{FEWEST_EFFECTIVE_DRAWS} effective draws) and got no verdict. Draw more, with "
             "--extend DIR or the result's extend()."
         )
     return notes

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from itemsense.errors import InputError
-from itemsense.report.blocks import Heading, Section
+from itemsense.report.blocks import Block, Heading, Picture, Section
 from itemsense.report.kinds import kind_of, recipes
 from itemsense.report.record import Record
 from itemsense.report.svg import to_svg
@@ -30,7 +30,8 @@ def render(record: Record) -> str:
     """The page's HTML. It loads nothing, and may run no script but its own."""
     page = kind_of(record).page(record)
     script = (files("itemsense.report") / "templates" / "page.js").read_text(encoding="utf-8")
-    sections = [section for section in page.sections if section.blocks]
+    trimmed = (Section(title, [*filter(_has_content, blocks)]) for title, blocks in page.sections)
+    sections = [section for section in trimmed if section.blocks]
     return (
         _templates()
         .get_template("page.html")
@@ -65,9 +66,13 @@ def preview(record: Record) -> str:
             source=_source(record),
             notes=_notes(record),
             figures=figures,
-            chart=chart,
+            chart=chart if chart and chart.plots else None,
         )
     )
+
+
+def _has_content(block: Block) -> bool:
+    return not isinstance(block, Picture) or bool(block.chart.plots)
 
 
 @cache
