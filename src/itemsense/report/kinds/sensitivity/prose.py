@@ -43,7 +43,7 @@ def findings(record: Record) -> Iterator[str]:
             for facet in FACETS
             if leading(measures, facet)
         ]
-        if len(times) > 1:
+        if sentences and len(times) > 1:
             yield say(" ").join([say("<b>{}.</b>", span_of(record, time)), *sentences])
         else:
             yield from sentences
