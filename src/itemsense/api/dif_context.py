@@ -127,7 +127,7 @@ def curves_table(review: Review) -> pd.DataFrame:
         present = linking.takers[item] >= FEWEST_IN_GROUP
         for version, expected in enumerate(expected_scores(groups.versions, theta)):
             levels = (groups.of_level == version) & (present | procedure.comparison.ordered)
-            seen = bands(linking.counts[item, levels].sum(axis=0), linking.nodes)
+            seen = bands(linking.scores.counts[item, levels].sum(axis=0), linking.nodes)
             names = review.items[item], review.label(levels)
             parts.append((*names, "expected", theta, expected, np.zeros(len(theta), np.int64)))
             parts.append((*names, "observed", *seen))

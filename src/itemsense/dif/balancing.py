@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from itemsense.arrays import Floats
+from itemsense.arrays import Floats, Integers
 from itemsense.dif.comparison import FEWEST_IN_GROUP
 from itemsense.dif.linking import Linking
 from itemsense.dif.matching import Matching, Takers
@@ -32,18 +32,20 @@ class Balancing:
     linking: Linking
     matching: Matching
 
-    def balanced(self, item: int, takers: Takers) -> Floats:
+    def balanced(self, item: int, takers: Takers) -> Takers:
         """The item under test keeps common parameters, so it adds nothing to λ. Anchors with the
         same takers were routed to alike, and share one score."""
         evidence, tops = self._evidence[takers.person], self.linking.pooled.n_categories - 1
         if self.linking.freed[item]:
             evidence = evidence - self._item_evidence(item, takers)
-            return self._prognosis(takers, takers.score / tops[item], evidence)
+            return takers.at(self._prognosis(takers, takers.score / tops[item], evidence))
         alike = self._anchors_by_takers[takers.fingerprint()]
         if alike[0] not in self._shared:
             total = np.sum([self.matching.takers(anchor).score for anchor in alike], axis=0)
-            self._shared[alike[0]] = self._prognosis(takers, total / tops[alike].sum(), evidence)
-        return self._shared[alike[0]]
+            score = self._prognosis(takers, total / tops[alike].sum(), evidence)
+            self._shared[alike[0]] = score, np.argsort(score, kind="stable")
+        score, order = self._shared[alike[0]]
+        return takers._replace(theta=score).select(order)
 
     @cached_property
     def _evidence(self) -> Floats:
@@ -73,7 +75,7 @@ class Balancing:
         return anchors
 
     @cached_property
-    def _shared(self) -> dict[int, Floats]:
+    def _shared(self) -> dict[int, tuple[Floats, Integers]]:
         return {}
 
     def _prognosis(self, takers: Takers, outcome: Floats, evidence: Floats) -> Floats:

@@ -122,6 +122,11 @@ class EfficientScores:
     def _projections(self) -> dict[tuple[int, bytes], Projection]:
         return {}
 
+    @cached_property
+    def counts(self) -> Floats:
+        """The posterior counts of each score along ability: (item, level, score, node)."""
+        return np.add.reduceat(self._by_level.counts.swapaxes(0, 1), self.versions.first)
+
     def slots(self, item: int) -> Integers:
         """The slots of an item's tested parameters: (level, parameter)."""
         return self.fit.model.item_slots[self.versions.places[item]][:, self.tested[item]]
@@ -183,6 +188,7 @@ class EfficientScores:
             np.empty((n_levels, n_free)),
             np.empty((n_levels, n_free, n_free)),
             np.empty((n_levels, n_free, n_free)),
+            np.empty((n_levels, *fit.tables.probability.shape)),
         )
         for level in range(n_levels):
             parts = information_of(fit, np.flatnonzero(self.comparison.level == level))

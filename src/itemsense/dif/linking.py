@@ -177,22 +177,12 @@ class Linking:
         return groups
 
     @cached_property
-    def counts(self) -> Floats:
-        """The posterior counts of each score along ability: (item, level, score, node)."""
-        fit, level = self.scores.fit, self.comparison.level
-        by_level = [
-            fit.tables.counts(fit.sample, fit.sample.weights, np.flatnonzero(level == one)).answers
-            for one in range(self.comparison.n_levels)
-        ]
-        return np.add.reduceat(np.stack(by_level, axis=1), self.scores.versions.first)
-
-    @cached_property
     def nodes(self) -> Floats:
         return self.scores.fit.model.grid().nodes
 
     @cached_property
     def differences(self) -> dict[int, CurveDifference]:
-        mass = self.counts.sum(axis=(1, 2))
+        mass = self.scores.counts.sum(axis=(1, 2))
         return {
             item: curve_difference(groups, self.nodes, mass[item])
             for item, groups in self.groups.items()

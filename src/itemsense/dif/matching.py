@@ -9,7 +9,7 @@ import numpy as np
 
 from itemsense.arrays import Flags, Floats, Integers
 from itemsense.data.responses import Responses
-from itemsense.dif.comparison import FEWEST_IN_GROUP, Comparison
+from itemsense.dif.comparison import FEWEST_IN_GROUP
 from itemsense.irt.ability import Abilities
 from itemsense.kernels import kernel
 
@@ -53,7 +53,7 @@ class Takers(NamedTuple):
         return np.cumsum(new_value) - 1
 
 
-Amendment = Callable[[Takers], Floats]
+Amendment = Callable[[Takers], Takers]
 
 
 @dataclass(frozen=True)
@@ -80,17 +80,17 @@ class Matching:
         answers = slice(self.start[item], self.start[item + 1])
         person = self.person[answers].astype(np.int64)
         takers = Takers(person, self.score[answers], self.abilities.theta[person])
-        return takers.at(self.amendments[item](takers)) if item in self.amendments else takers
+        return self.amendments[item](takers) if item in self.amendments else takers
 
 
-def routed_apart(responses: Responses, comparison: Comparison, counted: Flags) -> Flags:
+def routed_apart(responses: Responses, level: Integers, takers: Integers, counted: Flags) -> Flags:
     """The items that the levels reached through different tests, as cohorts with other panels do.
 
     Such takers were selected on different answers, so equal estimates of ability do not give them
     equal chances. An item is marked where over a tenth of its takers' answers are to items that
     some level was not offered, unless nine in ten of each level that met it took it.
     """
-    takers, sizes = comparison.takers_by_level(responses), np.bincount(comparison.level)
+    sizes = np.bincount(level)
     expected = takers.sum(axis=1, keepdims=True) * sizes / np.maximum(sizes.sum() - sizes, 1)
     foreign = counted & ((takers == 0) & (expected >= _CLEARLY_ABSENT)).any(axis=1)
     if not foreign.any():

@@ -117,7 +117,7 @@ class Procedure(ABC):
         if not counted.all():
             theta = regressed(abilities, self.comparison.level)
             for item in np.flatnonzero(~counted).tolist():
-                amendments[item] = lambda takers: theta[takers.person]
+                amendments[item] = lambda takers: takers.at(theta[takers.person])
         return replace(matching, amendments=amendments)
 
     def takers(self, item: int) -> Takers:

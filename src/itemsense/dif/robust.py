@@ -36,7 +36,9 @@ class Robust(Procedure):
 
     @cached_property
     def matched_statuses(self) -> list[str]:
-        apart = routed_apart(self.responses, self.comparison, self.counted)
+        apart = routed_apart(
+            self.responses, self.comparison.level, self._takers_by_level, self.counted
+        )
         return [
             "groups took different tests" if status == TESTED and apart[item] else status
             for item, status in enumerate(self.statuses)

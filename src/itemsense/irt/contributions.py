@@ -24,6 +24,7 @@ class Information(NamedTuple):
     gradient: Floats  # Σ w s
     observed: Floats  # −Σ w ∂s, by Louis's (1982) identity
     cross_product: Floats  # Σ w² s s′
+    counts: Floats  # the posterior mass of their answers: (item, score, node)
 
 
 class _Terms(NamedTuple):
@@ -72,7 +73,7 @@ def information_of(fit: Fit, people: Integers | None = None, *, exact: bool = Fa
     values, cells = derivatives.information(model)
     observed = np.negative(missing, out=missing)
     np.add.at(observed, cells, values)
-    return Information(derivatives.gradient(model), observed, cross_product)
+    return Information(derivatives.gradient(model), observed, cross_product, counts.answers)
 
 
 def cross_product_of(fit: Fit) -> Floats:
