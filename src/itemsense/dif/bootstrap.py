@@ -6,7 +6,7 @@ import numpy as np
 
 from itemsense.arrays import Floats, Integers
 from itemsense.dif.resampling import ScoreProcess, batches
-from itemsense.kernels import inlined, kernel
+from itemsense.kernels import inlined, kernel, spans
 
 
 def bootstrap_exceedances(
@@ -58,7 +58,11 @@ def bootstrap_sums(
     )
     scatter = np.empty((resamples, size, size))
     scatter[:, rows, columns] = scatter[:, columns, rows] = products[:, :resamples].T
-    return sums[:, :, :resamples].transpose(2, 0, 1), scatter
+    # Turned a few levels at a time, which stay in the cache.
+    by_resample = np.empty((resamples, n_levels, size))
+    for first, stop in spans(n_levels, 64):
+        by_resample[:, first:stop] = sums[first:stop, :, :resamples].transpose(2, 0, 1)
+    return by_resample, scatter
 
 
 @inlined

@@ -152,8 +152,13 @@ class Refinement(NamedTuple):
 
 
 def batches(resamples: int, cells: int, most: int) -> list[int]:
-    """Sizes that add up to ``resamples`` and keep a batch's ``cells`` sums in the cache."""
-    size = int(np.clip(_BATCH_CELLS // cells, 1, most))
+    """Sizes that add up to ``resamples`` and keep a batch's ``cells`` sums in the cache.
+
+    With a level for each person that would leave too few resamples to pay for setting a batch up,
+    so it may then take eight times the memory.
+    """
+    worthwhile = min(128, 8 * _BATCH_CELLS // cells)
+    size = int(np.clip(max(_BATCH_CELLS // cells, worthwhile), 1, most))
     return [min(size, resamples - done) for done in range(0, resamples, size)]
 
 
