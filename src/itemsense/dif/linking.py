@@ -90,6 +90,7 @@ class Linking:
         comparison: Comparison,
         source: Source,
         functional: str,
+        takers: Integers,
         statuses: list[str],
     ) -> "Linking":
         """Every item is an anchor."""
@@ -97,7 +98,6 @@ class Linking:
         sample = Sample.of(responses, comparison.level, comparison.weights)
         fit = fit_model(model, sample, tolerance=_TOLERANCE)
         versions = Versions.none(responses.n_items, comparison.n_levels)
-        takers = comparison.takers_by_level(responses)
         scores = EfficientScores(fit, versions, comparison)
         return cls(responses, comparison, functional, takers, statuses, fit, scores)
 

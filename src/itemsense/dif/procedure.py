@@ -80,7 +80,12 @@ class Procedure(ABC):
     @cached_property
     def unpurified(self) -> Linking:
         return Linking.of(
-            self.responses, self.comparison, self.source, self.statistic_name, self.statuses
+            self.responses,
+            self.comparison,
+            self.source,
+            self.statistic_name,
+            self._takers_by_level,
+            self.statuses,
         )
 
     @cached_property
