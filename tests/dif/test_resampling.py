@@ -1,6 +1,7 @@
 """The resampling kernels draw from the same distributions as plain numpy does."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -61,10 +62,11 @@ def test_bootstrap_samples(form, item):
 
 
 def test_only_close_decisions_get_more_resamples():
-    shares = iter([0.5, 0.05, 0.0] + [0.05] * 5)
+    # Items run on threads in any order, so each carries its own share of exceedances.
+    shares = [0.5, 0.05, 0.0]
     figures = resampling_tests(
-        lambda processes, count, rng: np.array([round(next(shares) * count)]),
-        lambda item: process_of("robust", 1),
+        lambda block, count, rng: np.array([round(each.share * count) for each in block]),
+        lambda item: SimpleNamespace(observed=1.0, share=shares[item]),
         [[0], [1], [2]],
         200,
         np.random.SeedSequence(0),
