@@ -7,21 +7,21 @@ import numpy as np
 import pytest
 from scipy.stats import ks_2samp
 
-from itemsense.dif.bootstrap import bootstrap_sums
+from itemsense.dif.bootstrap import bootstrap_peaks, bootstrap_sums
 from itemsense.dif.comparison import Comparison
 from itemsense.dif.matching import Takers
-from itemsense.dif.permutation import permuted_sums
+from itemsense.dif.permutation import permuted_peaks, permuted_sums
 from itemsense.dif.resampling import Refinement, published_process, resampling_tests, robust_process
 from tests.answers import draw, every_kind
 
 DRAWS = 1500
 
 
-def process_of(form, item):
-    """300 of 500 people took the item, and the three levels differ in ability."""
+def process_of(form, item, n_levels=3, functional="LMuo"):
+    """300 of 500 people took the item, and the levels differ in ability."""
     rng, items = np.random.default_rng(item), every_kind()
-    level = rng.integers(3, size=500)
-    theta = rng.normal(0.5 * level)
+    level = rng.integers(3, size=500) if n_levels == 3 else rng.permutation(500) % n_levels
+    theta = rng.normal(1.5 * level / n_levels)
     person = np.argsort(theta[:300])
     answers = draw(items, theta[person], rng)[:, item].astype(np.int8)
     shared = (
@@ -31,8 +31,8 @@ def process_of(form, item):
         items.slopes_and_intercepts()[item],
     )
     if form == "published":
-        return published_process(*shared, level, "LMuo")
-    return robust_process(*shared, Comparison.of("categorical", level), "LMuo")
+        return published_process(*shared, level, functional)
+    return robust_process(*shared, Comparison.of("categorical", level), functional)
 
 
 @pytest.mark.parametrize("form", ["published", "robust"])
@@ -59,6 +59,29 @@ def test_bootstrap_samples(form, item):
     answers = (rng.random((DRAWS, len(below), 1)) > below).sum(axis=2)
     plain = [replace(process, answer=answer).observed for answer in answers]
     assert ks_2samp(plain, process.statistics(*bootstrap_sums(process, DRAWS, rng))).pvalue > 0.005
+
+
+@pytest.mark.parametrize("n_levels", [70, 500])
+@pytest.mark.parametrize("item", [1, 4])
+def test_permuted_peaks(item, n_levels):
+    process, rng = process_of("published", item, n_levels, "DM"), np.random.default_rng(0)
+    assert process.by_peaks
+    everyone = np.arange(len(process.level_sizes)).repeat(process.level_sizes)
+    levels = (rng.permutation(everyone)[: len(process.level)] for _ in range(DRAWS))
+    plain = [replace(process, level=level).observed for level in levels]
+    peaks = permuted_peaks(process, process.scores, DRAWS, rng)
+    assert ks_2samp(plain, process.statistics(peaks, process.scatter)).pvalue > 0.005
+
+
+@pytest.mark.parametrize("n_levels", [70, 500])
+@pytest.mark.parametrize("centre", [True, False])
+def test_bootstrap_peaks_are_those_of_the_sums(centre, n_levels):
+    process = replace(process_of("published", 1, n_levels, "DM"), centre=centre)
+    by_sums, by_peaks = (
+        process.statistics(*redrawn(process, 50, np.random.default_rng(0)))
+        for redrawn in (bootstrap_sums, bootstrap_peaks)
+    )
+    np.testing.assert_allclose(by_peaks, by_sums, rtol=1e-4)
 
 
 def test_only_close_decisions_get_more_resamples():

@@ -1,6 +1,7 @@
 """The bootstrap score-based test: answers are drawn anew at each taker's ability."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -15,9 +16,34 @@ def bootstrap_exceedances(
     """How often answers drawn from the model reach the statistic of each of some items."""
     exceedances = np.zeros(len(processes), np.int64)
     for at, process in enumerate(processes):
-        for count in batches(resamples, process.sums.size, 1024):
-            exceedances[at] += process.exceedances(*bootstrap_sums(process, count, rng))
+        by_peaks = process.by_peaks and process.probability.shape[1] == 2
+        redrawn, cells = (bootstrap_peaks, 1) if by_peaks else (bootstrap_sums, process.sums.size)
+        for count in batches(resamples, cells, 1024):
+            exceedances[at] += process.exceedances(*redrawn(process, count, rng))
     return exceedances
+
+
+def bootstrap_peaks(
+    process: ScoreProcess, resamples: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """The peaks and variances of new samples of a dichotomous item, in one stratum.
+
+    Draws can be repeated, so a first walk finds the means that a second takes away.
+    """
+    order = np.argsort(process.level, kind="stable")
+    size, lanes = process.possible.shape[2], resamples + -resamples % 32
+    walk = partial(
+        _walk,
+        process.possible.take(order, axis=0).astype(np.float32),
+        _thresholds(process.probability[order, 0]),
+        *_keys(len(order), lanes, rng),
+        (np.diff(process.level[order], append=-1) != 0).astype(np.float32),
+    )
+    total, squares, peaks = walk(np.zeros((size, lanes), np.float32))
+    if process.centre:
+        total, squares, peaks = walk(total / len(order))
+    variances = squares.T[:resamples, None] * process.stratum_weights
+    return peaks.T[:resamples, None], variances * np.eye(size)
 
 
 def bootstrap_sums(
@@ -40,12 +66,13 @@ def bootstrap_sums(
     lanes = resamples + -resamples % 32
     sums = np.zeros((n_levels, size, lanes), np.float32)
     products = np.zeros((len(rows), lanes), np.float32)
+    taker_keys, lane_keys = _keys(len(order), lanes, rng)
     _draw(
         # Padding lets the kernel take four steps at a time.
         np.vstack([steps, np.zeros((3, steps.shape[1]))]).astype(np.float32),
-        np.append(np.minimum(below * 2.0**32, 2.0**32 - 1), [0, 0, 0]).astype(np.uint32),
-        rng.integers(2**32, size=len(order) + 3, dtype=np.uint32).repeat(n_steps),
-        rng.integers(2**32, size=lanes, dtype=np.uint32),
+        _thresholds(np.append(below, [0, 0, 0])),
+        taker_keys.repeat(n_steps),
+        lane_keys,
         np.add.reduceat(moments[:, 0], cell_start[:-1]).astype(np.float32),
         cell_start * n_steps,
         process.level[order[cell_start[:-1]]].astype(np.int64),
@@ -65,6 +92,15 @@ def bootstrap_sums(
     return by_resample, scatter
 
 
+def _keys(n_takers: int, lanes: int, rng: np.random.Generator) -> list[Integers]:
+    """The random keys of the takers, with three to spare, and of the resamples."""
+    return [rng.integers(2**32, size=size, dtype=np.uint32) for size in (n_takers + 3, lanes)]
+
+
+def _thresholds(chance_below: Floats) -> Integers:
+    return np.minimum(chance_below * 2.0**32, 2.0**32 - 1).astype(np.uint32)
+
+
 @inlined
 def _passes(taker_key: np.uint32, lane_key: np.uint32, threshold: np.uint32) -> np.float32:
     """1 where a uniform draw reaches the threshold.
@@ -75,6 +111,30 @@ def _passes(taker_key: np.uint32, lane_key: np.uint32, threshold: np.uint32) -> 
     bits = np.uint32(np.uint32(taker_key ^ lane_key) * np.uint32(0x7FEB352D))
     bits = np.uint32(np.uint32(bits ^ np.uint32(bits >> np.uint32(15))) * np.uint32(0x846CA68B))
     return np.float32(1.0) if bits >= threshold else np.float32(0.0)
+
+
+@kernel
+def _walk(
+    possible: Floats,
+    thresholds: Integers,
+    taker_keys: Integers,
+    lane_keys: Integers,
+    ends_level: Floats,
+    means: Floats,
+) -> tuple[Floats, Floats, Floats]:
+    """Each score's sum, sum of squares and peak about ``means``, as (score, resample)."""
+    total, squares, peak = np.zeros_like(means), np.zeros_like(means), np.zeros_like(means)
+    for taker in range(len(possible)):
+        key, threshold, counts = taker_keys[taker], thresholds[taker], ends_level[taker]
+        for score in range(len(means)):
+            wrong = possible[taker, 0, score]
+            rise = possible[taker, 1, score] - wrong
+            for lane in range(len(lane_keys)):
+                value = wrong + rise * _passes(key, lane_keys[lane], threshold) - means[score, lane]
+                total[score, lane] += value
+                squares[score, lane] += value * value
+                peak[score, lane] = max(peak[score, lane], counts * abs(total[score, lane]))
+    return total, squares, peak
 
 
 @inlined

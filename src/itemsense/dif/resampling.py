@@ -20,6 +20,8 @@ from itemsense.kernels import in_threads, serial_blas, spans
 _BATCH_CELLS = 2**21
 # Ctrl-C waits for the running jobs.
 _RESAMPLES_PER_JOB = 10_000
+# Beyond this, keeping a sum for each level costs more than a walk along the takers.
+_MOST_SUMMED_LEVELS = 64
 
 
 @dataclass(frozen=True)
@@ -69,10 +71,20 @@ class ScoreProcess:
     def observed(self) -> float:
         return float(self.statistics(self.sums[None], self.scatter)[0])
 
+    @property
+    def by_peaks(self) -> bool:
+        """Whether to resample only each score's peak, the furthest that its running sum strays.
+
+        The double maximum needs no more, unless it mixes the scores by decorrelating them.
+        """
+        many_levels = len(self.level_sizes) > _MOST_SUMMED_LEVELS
+        return many_levels and self.functional == "DM" and not self.decorrelate
+
     def statistics(self, sums: Floats, scatter: Floats) -> Floats:
+        """From (resample, level, parameter), in which peaks stand as one level."""
         scatter = scatter if self.decorrelate else scatter * np.eye(scatter.shape[-1])
-        shares = self.level_sizes / self.level_sizes.sum()
-        return functional_of(self.functional, sums, shares, scatter, trim=0.0)
+        sizes = self.level_sizes[: sums.shape[1]]
+        return functional_of(self.functional, sums, sizes / max(sizes.sum(), 1), scatter, trim=0.0)
 
     def exceedances(self, sums: Floats, scatter: Floats) -> int:
         # A tie must count, although single precision may have broken it.
