@@ -7,6 +7,9 @@ from itemsense.dif.comparison import Comparison
 from itemsense.dif.procedure import METHODS
 from itemsense.dif.purification import CROWDED
 from itemsense.dif.robust import Robust
+from itemsense.dif.versions import Versions
+from itemsense.irt.calibration import Fit, Sample
+from itemsense.irt.contributions import information_of, prior_information
 from tests.answers import changed, draw, draw_groups, routed, sparse, two_pl
 
 ITEMS = two_pl(24)
@@ -118,3 +121,28 @@ def test_groups_routed_through_other_items_get_only_the_score_test():
     assert procedure.test("score").status[0] == "ok"
     statuses = [procedure.test("logistic").status[item] for item in (0, 8, 13)]
     assert statuses == ["groups took different tests", "one group only", "ok"]
+
+
+def test_the_information_carries_over_to_other_versions():
+    before = Robust(*two_groups(0, n=600)).unpurified
+    versions, level = Versions(np.outer(BIASED, [0, 1])), before.comparison.level
+    model = versions.split_model(before.common_fit.model)
+    sample = Sample.of(versions.split_responses(before.responses, level), level)
+    afresh = information_of(Fit(model, sample, np.nan, 0, True)).observed
+    carried = before.scores.information_for(model, versions) - np.diag(prior_information(model)[1])
+    np.testing.assert_allclose(carried, afresh, atol=1e-3)
+
+
+def test_the_level_holds_where_each_of_many_groups_has_dif_of_its_own():
+    procedures = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        group = rng.integers(6, size=6000)
+        own = BIASED & (rng.random((6, 24)) < 0.5)
+        pools = [changed(ITEMS, np.flatnonzero(biased), 0.8) for biased in own]
+        matrix = draw_groups(pools, rng.normal(0.5 - group / 5), group, rng)
+        comparison = Comparison.of("categorical", group)
+        procedures.append(Robust(sparse(routed(matrix)), comparison, resamples=200))
+    found = p_values(procedures, ["score", "logistic", "permutation", "bootstrap"])
+    assert_uniform(found[:, :, ~BIASED])
+    assert (found[:, :, BIASED] < 0.05).mean() > 0.8

@@ -1,11 +1,13 @@
+from types import SimpleNamespace
+
 import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
 
-from itemsense.irt.calibration import Sample, fit_model
-from itemsense.irt.contributions import information_of, score_contributions
+from itemsense.irt.calibration import Sample, _uphill, fit_model
+from itemsense.irt.contributions import information_of, prior_information, score_contributions
 from itemsense.irt.curves import probabilities
 from itemsense.irt.items import Items
 from itemsense.irt.model import Model
@@ -57,6 +59,21 @@ def test_the_observed_information_is_the_curvature(fit):
         heights = [plain_log_likelihoods(fit, at + h * direction).sum() for h in (-1e-3, 0, 1e-3)]
         curvature = -np.diff(heights, 2)[0] / 1e-6
         assert direction @ observed @ direction == pytest.approx(curvature, rel=1e-3)
+
+
+@pytest.mark.parametrize("factor", [1.0, 1e-3, -1.0])
+def test_a_known_information_saves_steps_and_a_misleading_one_does_no_harm(fit, factor):
+    start = fit.model.with_vector(1.05 * fit.model.vector())
+    information = information_of(fit).observed + np.diag(prior_information(fit.model)[1])
+    plain = fit_model(start, fit.sample)
+    guided = fit_model(start, fit.sample, information=factor * information)
+    assert_allclose(guided.model.vector(), fit.model.vector(), atol=1e-4)
+    assert (guided.iterations < plain.iterations) == (factor == 1.0)
+
+
+def test_a_step_that_clipping_would_turn_downhill_is_scaled():
+    point = SimpleNamespace(gradient=np.array([1.0, -3.0]), plain_step=np.array([10.0, 2.0]))
+    assert_allclose(_uphill(point), [1.0, 0.2])
 
 
 def test_the_number_of_threads_changes_nothing(monkeypatch):

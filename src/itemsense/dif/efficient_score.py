@@ -24,8 +24,7 @@ from itemsense.irt.contributions import (
     prior_information,
     score_contributions,
 )
-from itemsense.irt.items import INTERCEPT, SLOPE
-from itemsense.irt.model import FIXED
+from itemsense.irt.model import FIXED, Model, scale_set_by_items
 
 # A prior precision that holds a parameter in place.
 PINNED = 1e8
@@ -127,6 +126,18 @@ class EfficientScores:
         """The posterior counts of each score along ability: (item, level, score, node)."""
         return np.add.reduceat(self._by_level.counts.swapaxes(0, 1), self.versions.first)
 
+    def information_for(self, model: Model, versions: Versions) -> Floats:
+        """The observed information and the prior's, for a ``model`` of other ``versions``."""
+        total = np.diag(prior_information(model)[1])
+        for level, observed in enumerate(self._by_level.observed):
+            old, new = (
+                np.append(each.item_slots[split.places[:, level]], each.population_slots[level])
+                for each, split in ((self.fit.model, self.versions), (model, versions))
+            )
+            old, new = old[old != FIXED], new[old != FIXED]
+            total[np.ix_(new, new)] += observed[np.ix_(old, old)]
+        return total
+
     def slots(self, item: int) -> Integers:
         """The slots of an item's tested parameters: (level, parameter)."""
         return self.fit.model.item_slots[self.versions.places[item]][:, self.tested[item]]
@@ -210,7 +221,11 @@ class EfficientScores:
         curvature[self._scale_slots()] = PINNED
         inverse = invert(by_level.sum(axis=0) + np.diag(curvature))
         gradient = self._by_level.gradient.sum(axis=0) + pull
-        return _Metric(by_level, inverse, by_level @ inverse, self._estimates + inverse @ gradient)
+        regression = np.zeros_like(by_level)
+        for level, matrix in enumerate(by_level):
+            own = np.flatnonzero(matrix.diagonal())  # a level knows nothing of others' versions
+            regression[level, own] = matrix[np.ix_(own, own)] @ inverse[own]
+        return _Metric(by_level, inverse, regression, self._estimates + inverse @ gradient)
 
     def _scale_slots(self) -> Integers:
         """The reference's mean and variance, where only a bank's weak prior sets the scale.
@@ -218,7 +233,7 @@ class EfficientScores:
         Left free, they would make the observed V smaller where the score is larger.
         """
         model = self.fit.model
-        unset = (model.item_slots[:, [INTERCEPT, SLOPE]] != FIXED).all(axis=0)
+        unset = ~scale_set_by_items(model.item_slots != FIXED)
         return model.population_slots[0, unset & (model.population_slots[0] != FIXED)]
 
     @cached_property

@@ -116,7 +116,8 @@ class Linking:
         model = replace(model, items=items, populations=before.populations)
         level, weights = self.comparison.level, self.comparison.weights
         sample = Sample.of(versions.split_responses(self.responses, level), level, weights)
-        fit = fit_model(model, sample, tolerance=4 * _TOLERANCE)
+        information = self.scores.information_for(model, versions)
+        fit = fit_model(model, sample, tolerance=4 * _TOLERANCE, information=information)
         return replace(self, scores=EfficientScores(fit, versions, self.comparison))
 
     @property

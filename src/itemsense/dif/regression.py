@@ -11,6 +11,7 @@ from itemsense.dif.outcome import Untestable
 from itemsense.kernels import exp_of_negative, inlined, kernel
 
 _MOST_STEPS = 25
+_TAKERS_IN_CACHE = 256
 
 
 def design_of(takers: Takers, comparison: Comparison, flexible: bool) -> tuple[Floats, list[int]]:
@@ -67,21 +68,34 @@ def maximise(
             variance[taker] = weights[taker] * odds * likeliest * likeliest
         if converged:
             break
-        for row in range(size):
-            gradient = 0.0
-            for taker in range(n_takers):
-                gradient += residual[taker] * design[row, taker]
-            system[row, size] = gradient
-            for column in range(row + 1):
-                information = 0.0
-                for taker in range(n_takers):
-                    information += variance[taker] * design[row, taker] * design[column, taker]
-                system[row, column] = system[column, row] = information
+        _write_system(design, variance, residual, system)
         largest = _solve(system)
         converged = largest < 1e-4
         for row in range(size):
             coefficients[row] += system[row, size] * min(1.0, 3.0 / largest)
     return log_odds, converged
+
+
+@inlined
+def _write_system(design: Floats, variance: Floats, residual: Floats, system: Floats) -> None:
+    """The information X V X′, and beside it the gradient X r."""
+    size, n_takers = design.shape
+    system.fill(0.0)
+    for first in range(0, n_takers, _TAKERS_IN_CACHE):
+        stop = min(first + _TAKERS_IN_CACHE, n_takers)
+        own_variance, own_residual = variance[first:stop], residual[first:stop]
+        left, right = np.empty((size, stop - first)), np.empty((size + 1, stop - first))
+        for row in range(size):
+            values = design[row, first:stop]
+            for taker in range(stop - first):
+                left[row, taker] = values[taker]
+                right[row, taker] = values[taker] * own_variance[taker]
+        for taker in range(stop - first):
+            right[size, taker] = own_residual[taker]
+        product = np.dot(left, right.T)
+        for row in range(size):
+            for column in range(size + 1):
+                system[row, column] += product[row, column]
 
 
 @inlined

@@ -36,16 +36,18 @@ def parameter_tests(linking: Linking, item: int) -> Iterator[tuple[int, Figures]
 def pair_tests(linking: Linking, item: int) -> Iterator[tuple[int, int, Figures]]:
     """Each two groups that have enough takers, with the item free in the others."""
     groups = linking.groups[item]
-    n_contrasts, size = groups.covariance.shape[:2]
     levels = [linking.baseline(item), *groups.contrasts.argmax(axis=1).tolist()]
     parameters = groups.versions.parameters[:, groups.tested]
-    versions = np.eye(n_contrasts + 1)[:, 1:]
-    for first, second in zip(*np.triu_indices(len(levels), 1), strict=True):
-        weights = np.kron(versions[second] - versions[first], np.eye(size))
-        variance = weights @ groups.covariance.reshape(n_contrasts * size, -1) @ weights.T
-        difference = parameters[second] - parameters[first]
-        statistic = float(difference @ np.linalg.pinv(variance, hermitian=True) @ difference)
-        yield levels[first], levels[second], chi_square_test(statistic, size)
+    # The baseline's own shift is 0.
+    covariance = np.pad(groups.covariance, [(1, 0), (0, 0)] * 2)
+    first, second = np.triu_indices(len(levels), 1)
+    variance = covariance[first, :, first] + covariance[second, :, second]
+    variance -= covariance[first, :, second] + covariance[second, :, first]
+    difference = parameters[second] - parameters[first]
+    precision = np.linalg.pinv(variance, hermitian=True)
+    statistics = np.einsum("ip,ipq,iq->i", difference, precision, difference).tolist()
+    for one, other, statistic in zip(first, second, statistics, strict=True):
+        yield levels[one], levels[other], chi_square_test(statistic, parameters.shape[1])
 
 
 def set_test(linking: Linking, members: Flags) -> Figures:

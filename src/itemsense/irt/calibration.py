@@ -1,8 +1,9 @@
 """Marginal maximum likelihood for one or many groups, by accelerated EM."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from itemsense.kernels import serial_blas
 _MEMORY = 12
 _LARGEST_STEP = 1.0
 _RIDGE = 1e-8
+
+_Solver = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -139,65 +142,102 @@ class _Point(NamedTuple):
     log_likelihood: float
     objective: float
     gradient: Floats
-    em_step: Floats
+    plain_step: Floats
 
 
 def fit_model(
-    model: Model, sample: Sample, *, tolerance: float = 1e-5, most_iterations: int = 1000
+    model: Model,
+    sample: Sample,
+    *,
+    tolerance: float = 1e-5,
+    most_iterations: int = 1000,
+    information: Floats | None = None,
 ) -> Fit:
     """Maximise the marginal likelihood (times any prior), starting from ``model``.
 
     The EM step is the gradient times the inverse of the complete-data information (Lange, 1995).
     Used as the first guess of a limited-memory BFGS update, it keeps EM's good scaling and learns
     the few slow directions. The fit ends when no parameter moves by more than ``tolerance``.
+
+    The observed ``information`` at the start, where it is known, is a better first guess if it
+    puts the maximum within one step.
     """
     history: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=_MEMORY)
     with serial_blas():
-        point = _evaluate(model, sample)
-        step, iterations = _limited(point.em_step), 1
+        evaluate = partial(_evaluate, sample=sample, solve=_solver(information))
+        point = evaluate(model)
+        if information is not None and np.abs(point.plain_step).max() > _LARGEST_STEP:
+            evaluate = partial(evaluate, solve=None)
+            point = evaluate(model)
+        step, iterations = _uphill(point), 1
         while np.abs(step).max(initial=0.0) > tolerance and iterations < most_iterations:
-            trial = _evaluate(point.model.with_vector(point.vector + step), sample)
+            trial = evaluate(point.model.with_vector(point.vector + step))
             iterations += 1
             if not trial.objective >= point.objective - 1e-13 * abs(point.objective):
                 step *= 0.25
                 continue
             moved, turned = trial.vector - point.vector, point.gradient - trial.gradient
             if moved @ turned > 0:
-                history.append((moved, turned, point.em_step - trial.em_step))
+                history.append((moved, turned, point.plain_step - trial.plain_step))
             else:
                 history.clear()
             point = trial
             step = _limited(_quasi_newton_step(point, history))
             if step @ point.gradient <= 0:
                 history.clear()
-                step = _limited(point.em_step)
+                step = _uphill(point)
     return Fit(point.model, sample, point.log_likelihood, iterations, iterations < most_iterations)
 
 
-def _evaluate(model: Model, sample: Sample) -> _Point:
+def _solver(information: Floats | None) -> _Solver | None:
+    """A few people's observed information can be indefinite, and is then of no use."""
+    from scipy.linalg import LinAlgError, cho_factor, cho_solve
+
+    if information is None:
+        return None
+    try:
+        return partial(cho_solve, cho_factor(information), check_finite=False)
+    except LinAlgError:
+        return None
+
+
+def _em_step(model: Model, derivatives: Derivatives, gradient: Floats) -> Floats:
     from scipy.sparse import csc_array, eye_array
     from scipy.sparse.linalg import spsolve
 
+    n_free = model.n_free
+    information = csc_array(derivatives.information(model), shape=(n_free, n_free))
+    return spsolve(information + _RIDGE * eye_array(n_free), gradient) if n_free else gradient
+
+
+def _evaluate(model: Model, sample: Sample, solve: _Solver | None) -> _Point:
     tables = Tables.of(model, sample)
     counts = tables.counts(sample, sample.weights, sample.answering)
     derivatives = Derivatives.of(tables, counts).with_prior(model)
-    gradient, n_free = derivatives.gradient(model), model.n_free
-    information = csc_array(derivatives.information(model), shape=(n_free, n_free))
-    step = spsolve(information + _RIDGE * eye_array(n_free), gradient) if n_free else gradient
+    gradient = derivatives.gradient(model)
+    step = solve(gradient) if solve else _em_step(model, derivatives, gradient)
     objective = counts.log_likelihood + model.log_prior()[0]
     return _Point(model, model.vector(), counts.log_likelihood, objective, gradient, step)
 
 
 def _quasi_newton_step(point: _Point, history: deque[tuple[Floats, Floats, Floats]]) -> Floats:
-    """The two-loop recursion; past EM steps stand in for solving with the information again."""
-    gradient, step, shares = point.gradient.copy(), point.em_step.copy(), []
-    for moved, turned, em_turned in reversed(history):
+    """The two-loop recursion; past plain steps stand in for solving with the information again."""
+    gradient, step, shares = point.gradient.copy(), point.plain_step.copy(), []
+    for moved, turned, plain_turned in reversed(history):
         shares.append(moved @ gradient / (moved @ turned))
         gradient -= shares[-1] * turned
-        step -= shares[-1] * em_turned
+        step -= shares[-1] * plain_turned
     for (moved, turned, _), share in zip(history, reversed(shares), strict=True):
         step += (share - turned @ step / (moved @ turned)) * moved
     return step
+
+
+def _uphill(point: _Point) -> Floats:
+    """The plain step. Were clipping to turn it downhill, it would shrink and pass for the end."""
+    step = _limited(point.plain_step)
+    if step @ point.gradient >= 0:
+        return step
+    return point.plain_step * (_LARGEST_STEP / np.abs(point.plain_step).max())
 
 
 def _limited(step: Floats) -> Floats:

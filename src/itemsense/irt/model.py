@@ -59,7 +59,7 @@ class Model:
         identified: the first group is N(0, 1) unless fixed items, or the priors that go with
         ``free_reference``, set the scale."""
         free_populations = np.ones((n_groups, 2), np.bool_)
-        free_populations[0] = free_reference | ~free[:, [INTERCEPT, SLOPE]].all(axis=0)
+        free_populations[0] = free_reference | scale_set_by_items(free)
         marked = np.concatenate([free.ravel(), free_populations.ravel()])
         slots = np.where(marked, np.cumsum(marked) - 1, FIXED)
         guessed = free & _asymptotes(items) & (np.arange(free.shape[1]) == LOWER)
@@ -148,6 +148,11 @@ class Model:
     def _unbounded(self) -> Floats:
         parameters = self.items.parameters
         return np.where(_asymptotes(self.items), logit(np.clip(parameters, 0.0, 1.0)), parameters)
+
+
+def scale_set_by_items(free: Flags) -> Flags:
+    """Whether some fixed intercept sets the scale's origin, and some fixed slope its unit."""
+    return ~free[:, [INTERCEPT, SLOPE]].all(axis=0)
 
 
 def item_types(items: Items) -> list[str]:
