@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from itemsense.api.result import Result
 from itemsense.arrays import Flags, Floats, Integers
 from itemsense.data.cells import ROW_NAMES
-from itemsense.data.dataset import Dataset
+from itemsense.data.dataset import Dataset, read_dataset
 from itemsense.data.files import read_table
 from itemsense.data.names import as_label, listing
-from itemsense.data.reading import Table
+from itemsense.data.reading import Reading, Table
 from itemsense.errors import InputError
 from itemsense.irt.items import GRADED, LOGISTIC, LOWER, PARTIAL_CREDIT, SLOPE, UPPER, Items
 
@@ -41,6 +41,28 @@ class Bank(NamedTuple):
     def positions(self, names: Sequence[str]) -> Integers:
         """Where each name stands in the bank; -1 for one that is not there."""
         return pd.Index(self.names).get_indexer(pd.Index(names))
+
+    @property
+    def max_score(self) -> int | None:
+        """The highest score of any polytomous item."""
+        return self.items.most_categories - 1 if self.items.most_categories > 2 else None
+
+    def read_answers(
+        self, data: Table, reading: Reading, **options: Any
+    ) -> tuple[Dataset, list[str]]:
+        """The answers to the bank's items, and a note on those that have no parameters.
+
+        ``options`` are those of `read_dataset`.
+        """
+        if self.max_score:
+            reading = reading | {"max_score": reading.get("max_score") or self.max_score}
+            options["polytomous"] = True
+        listed = [*self.names, *self.uncalibrated]
+        dataset = read_dataset(data, reading, default_items=listed, **options)
+        unused = np.isin(dataset.items, self.uncalibrated)
+        names = listing(np.array(dataset.items)[unused])
+        notes = [f"Not used, as the bank has no parameters for them: {names}."]
+        return (dataset.keep_items(~unused), notes) if unused.any() else (dataset, [])
 
     def items_for(self, dataset: Dataset) -> Items:
         """The parameters of a data set's items, which must allow all of its scores."""
@@ -104,9 +126,13 @@ def bank_table(names: Sequence[str], items: Items) -> pd.DataFrame:
     columns = {name: x for name, x in bank_columns(items).items() if not np.isnan(x).all()}
     table = pd.DataFrame({"item": list(names), **columns})
     if (items.kind != LOGISTIC).any():
-        kinds = [items.kind == GRADED, items.kind == PARTIAL_CREDIT, items.parameters[:, LOWER] > 0]
-        table["model"] = np.select(kinds, ["graded", "gpcm", "3pl"], "2pl")
+        table["model"] = model_names(items)
     return table
+
+
+def model_names(items: Items) -> Labels:
+    kinds = [items.kind == GRADED, items.kind == PARTIAL_CREDIT, items.parameters[:, LOWER] > 0]
+    return np.select(kinds, ["graded", "gpcm", "3pl"], "2pl")
 
 
 def bank_columns(items: Items) -> dict[str, Floats]:

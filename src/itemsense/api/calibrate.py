@@ -9,11 +9,11 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from itemsense.api.bank import bank_columns
-from itemsense.api.item_models import ItemModels, allows_partial_credit, item_models
+from itemsense.api.item_models import ItemModels, item_models, read_with_model
 from itemsense.api.result import Result, table
 from itemsense.arrays import Floats
-from itemsense.data.covariates import read_clusters, read_covariate, read_weights
-from itemsense.data.dataset import Dataset, read_dataset
+from itemsense.data.covariates import read_clusters, read_covariate, read_weights, with_weight
+from itemsense.data.dataset import Dataset
 from itemsense.data.limits import check_memory
 from itemsense.data.names import listing
 from itemsense.data.reading import Reading, Table
@@ -110,13 +110,9 @@ def calibrate(
         raise InputError("--frequencies cannot be combined with --weights or --cluster.")
     if reference is not None and group is None:
         raise InputError("--reference names a level of --group, which is not given.")
-    columns = [group, weights, frequencies, cluster]
-    polytomous = allows_partial_credit(model, reading)
-    dataset = read_dataset(data, reading, columns=columns, polytomous=polytomous)
-    dataset = dataset.answered().complete([group, cluster])
+    dataset, _ = read_with_model(data, reading, [group, weights, frequencies, cluster], model)
     weighting = weights or frequencies
-    if weighting:
-        dataset = dataset.keep(read_weights(dataset, weighting) > 0, "a weight of 0")
+    dataset = with_weight(dataset.answered().complete([group, cluster]), weighting)
     given = read_weights(dataset, weighting) if weighting else np.ones(len(dataset.rows))
     unit = given.mean() if weights else 1.0
     groups = read_covariate(dataset, group, "categorical", reference) if group else None

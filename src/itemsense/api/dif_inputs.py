@@ -7,10 +7,10 @@ import pandas as pd
 
 from itemsense.api.bank import Bank, BankLike, read_bank
 from itemsense.api.dif_options import DifOptions
-from itemsense.api.item_models import ItemModels, allows_partial_credit, item_models
+from itemsense.api.item_models import ItemModels, item_models, read_with_model
 from itemsense.api.panel import Layout, PanelOptions, read_layout
-from itemsense.data.covariates import read_weights
-from itemsense.data.dataset import Dataset, read_dataset
+from itemsense.data.covariates import with_weight
+from itemsense.data.dataset import Dataset
 from itemsense.data.names import listing
 from itemsense.data.reading import Reading, Table
 from itemsense.data.responses import Responses
@@ -42,27 +42,12 @@ class DifInputs:
     ) -> "DifInputs":
         if not options.by and bank is None:
             raise InputError("Name a covariate with --by, or give a --bank to test drift against.")
-        known, notes = None if bank is None else read_bank(bank), []
-        polytomous = allows_partial_credit(model, reading)
-        if known and known.items.most_categories > 2:
-            polytomous = True
-            reading["max_score"] = reading.get("max_score") or known.items.most_categories - 1
-        dataset = read_dataset(
-            data,
-            reading,
-            columns=[*options.by, options.weights, options.cluster],
-            default_items=[*known.names, *known.uncalibrated] if known else None,
-            polytomous=polytomous,
-        )
-        if known and (absent := np.isin(dataset.items, known.uncalibrated)).any():
-            names = listing(np.array(dataset.items)[absent])
-            notes.append(f"Not tested, as the bank has no parameters for them: {names}.")
-            dataset = dataset.keep_items(~absent)
+        known = None if bank is None else read_bank(bank)
+        columns = [*options.by, options.weights, options.cluster]
+        dataset, notes = read_with_model(data, reading, columns, model, known)
         if len(dataset.items) < _FEWEST_ITEMS:
             raise InputError(f"DIF needs at least {_FEWEST_ITEMS} items, to tell it from ability.")
-        dataset = dataset.answered().complete([options.cluster])
-        if options.weights:
-            dataset = dataset.keep(read_weights(dataset, options.weights) > 0, "a weight of 0")
+        dataset = with_weight(dataset.answered().complete([options.cluster]), options.weights)
         source = _on_logit_scale(known, dataset) if known else item_models(model, dataset).tolist()
         return cls(dataset, source, known, panel, tuple(notes))
 

@@ -9,7 +9,7 @@ import numpy as np
 from itemsense.arrays import Flags
 from itemsense.data.covariates import Covariate, read_clusters, read_covariate, read_weights
 from itemsense.data.dataset import Dataset
-from itemsense.data.limits import check_limit
+from itemsense.data.limits import check_count
 from itemsense.data.names import as_label, listing, require_name, select_names
 from itemsense.data.responses import Responses
 from itemsense.dif.adjustment import ADJUSTMENTS
@@ -57,9 +57,7 @@ class DifOptions:
             require_name(name, self.by, "covariate in --by called")
         if not self.method or len(set(self.by)) < len(self.by):
             raise InputError("Name at least one --method, and each covariate in --by once.")
-        if not isinstance(self.resamples, int | np.integer) or self.resamples < 1:
-            raise InputError(f"--resamples takes a whole number above 0, not {self.resamples!r}.")
-        check_limit("resamples", self.resamples)
+        check_count("--resamples", self.resamples, 1, "resamples")
         if not (0 < self.alpha < 1 and 0 <= self.threshold < 1):
             raise InputError("--alpha and --threshold must lie between 0 and 1.")
         if self.procedure == "published" and (self.anchors or self.weights or self.cluster):

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from itemsense.data.dataset import Dataset
+from itemsense.api.bank import Bank
+from itemsense.data.dataset import Dataset, read_dataset
 from itemsense.data.names import as_list, listing, require_name, select_names
-from itemsense.data.reading import Reading
+from itemsense.data.reading import Reading, Table
 from itemsense.errors import InputError
 from itemsense.irt.model import ITEM_TYPES
 
@@ -16,10 +17,23 @@ ItemModels = str | Mapping[str, str]
 _DICHOTOMOUS = ("2pl", "3pl")
 
 
-def allows_partial_credit(model: ItemModels, reading: Reading) -> bool:
-    """Whether to read scores above 1. Rasch items take them only with ``max_score``."""
+def read_with_model(
+    data: Table,
+    reading: Reading,
+    columns: list[str | None],
+    model: ItemModels,
+    bank: Bank | None = None,
+) -> tuple[Dataset, list[str]]:
+    """Read the scores that the model or the bank allows; see `Bank.read_answers` for the notes.
+
+    Rasch items take scores above 1 only with ``max_score``.
+    """
     named = {name for _, name in _rules(model)}
-    return bool(named & {"gpcm", "graded"}) or ("rasch" in named and bool(reading.get("max_score")))
+    stepped = {"gpcm", "graded", "rasch"} if reading.get("max_score") else {"gpcm", "graded"}
+    polytomous = bool(named & stepped)
+    if bank:
+        return bank.read_answers(data, reading, columns=columns, polytomous=polytomous)
+    return read_dataset(data, reading, columns=columns, polytomous=polytomous), []
 
 
 def item_models(model: ItemModels, dataset: Dataset) -> NDArray[np.str_]:

@@ -16,9 +16,9 @@ import pandas as pd
 
 from itemsense.api import saving
 from itemsense.api.destination import refuse_existing
+from itemsense.data.limits import check_count
 from itemsense.data.reading import File
 from itemsense.data.writing import atomic
-from itemsense.errors import InputError
 from itemsense.report.record import Record
 
 if TYPE_CHECKING:
@@ -136,8 +136,7 @@ def choose_seed(seed: int | None) -> int:
     """The user's seed, or a fresh one for the result to record."""
     if seed is None:
         return secrets.randbelow(2**31)
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"The seed must be a whole number, 0 or more, not {seed!r}.")
+    check_count("--seed", seed, 0)
     return int(seed)
 
 

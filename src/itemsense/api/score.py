@@ -8,7 +8,6 @@ import pandas as pd
 
 from itemsense.api.bank import BankLike, read_bank
 from itemsense.api.result import Result, table
-from itemsense.data.dataset import read_dataset
 from itemsense.data.names import listing
 from itemsense.data.reading import Names, Reading, Table
 from itemsense.errors import InputError
@@ -84,22 +83,10 @@ def score(
         raise InputError("The prior needs a finite --prior-mean and a --prior-sd above 0.")
     method = cast(Estimator, str(method).lower())
     known = read_bank(bank)
-    highest = known.items.most_categories - 1
-    if highest > 1:
-        reading["max_score"] = reading.get("max_score") or highest
-    listed = [*known.names, *known.uncalibrated]
-    dataset = read_dataset(
-        data, reading, time=time, times=times, default_items=listed, polytomous=highest > 1
-    )
-    passed_over = np.isin(dataset.items, known.uncalibrated)
-    notes = []
-    if passed_over.any():
-        unused = listing(np.array(dataset.items)[passed_over])
-        notes.append(f"Not used, as the bank has no parameters for them: {unused}.")
+    dataset, notes = known.read_answers(data, reading, time=time, times=times)
     absent = sorted(set(known.names) - set(dataset.items), key=known.names.index)
     if absent and reading.get("items") is None:
         notes.append(f"In the bank and not in the data: {listing(absent)}.")
-    dataset = dataset.keep_items(~passed_over)
     responses = dataset.responses
     theta, se = estimate_abilities(
         responses, known.items_for(dataset), method=method, prior=(prior_mean, prior_sd)

@@ -6,20 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from itemsense.api import sensitivity_tables as tabulate
 from itemsense.api.result import Result, choose_seed, table
 from itemsense.api.sensitivity_digests import cautions, digest_tables, verdict_counts
 from itemsense.api.sensitivity_study import Study
+from itemsense.data.limits import check_count
 from itemsense.data.names import require_name
 from itemsense.data.reading import File
-from itemsense.errors import InputError
 from itemsense.sensitivity.checkpoint import Checkpoint
 from itemsense.sensitivity.measures import Analysis
 from itemsense.sensitivity.model import Priors
-from itemsense.sensitivity.plan import read_identifications
+from itemsense.sensitivity.plan import read_identifications, with_seeds
 from itemsense.sensitivity.run import Run, runs_from_arrays, runs_to_arrays
 from itemsense.sensitivity.sampling import Sampling, sample
 
@@ -111,8 +110,8 @@ class SensitivityResult(Result):
         checkpoint, progress
             As in ``fit_sensitivity``.
         """
-        if draws is not None and not (isinstance(draws, int | np.integer) and draws > 0):
-            raise InputError(f"--draws must be a whole number above 0, not {draws!r}.")
+        if draws is not None:
+            check_count("--draws", draws, 1)
         longest = max(self.facts["draws"].values())
         lengths = {"draws": draws and longest + draws}
         lengths["max_draws"] = self.settings["max_draws"] + (0 if draws else longest)
@@ -165,8 +164,8 @@ def run_fit(
         if store:
             store.write(sampling.seed, runs)
 
-    for number, analysis in enumerate(analyses):
-        own = replace(sampling, seed=sampling.seed * len(analyses) + number)
+    for analysis, own_seed in with_seeds(analyses, sampling.seed):
+        own = replace(sampling, seed=own_seed)
         save = partial(keep, analysis.name)
         save(sample(analysis, own, runs.get(analysis.name), progress, save if store else None))
     fitted = tabulate.Fitted(study, analyses, runs, sampling.delta)

@@ -12,7 +12,6 @@ from itemsense.api.bank import Bank, BankLike, read_bank
 from itemsense.api.panel import Layout, PanelOptions, number, read_layout, whole_numbers
 from itemsense.api.result import Result, choose_seed, table
 from itemsense.api.simulate_people import PopulationOptions, draw_people, plant_dif, read_people
-from itemsense.data.dataset import read_dataset
 from itemsense.data.limits import check_limit, check_memory
 from itemsense.data.names import listing
 from itemsense.data.reading import Reading, Table
@@ -221,9 +220,7 @@ def _replayed(
     bank: Bank, layout: Layout, answers: Table, options: Mapping[str, Any], rng: np.random.Generator
 ) -> _Run:
     reading = cast(Reading, {k: v for k, v in options.items() if k in Reading.__annotations__})
-    polytomous = bank.items.most_categories > 2
-    dataset = read_dataset(answers, reading, default_items=bank.names, polytomous=polytomous)
-    dataset = dataset.answered()
+    dataset = bank.read_answers(answers, reading)[0].answered()
     bank.items_for(dataset)
     given = dataset.responses
     _check_size(given.n_people, bank, layout)

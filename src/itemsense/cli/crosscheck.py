@@ -1,38 +1,35 @@
 """``itemsense crosscheck``."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Exit, Option
+from typer import Exit
 
 from itemsense.cli import options
+from itemsense.cli.options import option
 from itemsense.cli.output import Output, progress
 from itemsense.data.reading import Reading
 
 DISAGREEMENT = 3
 
 
-def _text(metavar: str, help: str) -> Any:
-    return Option(metavar=metavar, help=help)
-
-
 def command(
     files: options.Files,
     reading: Reading,
     output: Output,
-    by: Annotated[str | None, _text("COL", "A covariate to test for DIF.")] = None,
+    by: Annotated[str | None, option("COL", "A covariate to test for DIF.")] = None,
     method: Annotated[
         str | None,
-        _text("NAMES", "score (default), logistic, sibtest, permutation, bootstrap, all."),
+        option("NAMES", "score (default), logistic, sibtest, permutation, bootstrap, all."),
     ] = None,
     kind: Annotated[
-        str | None, _text("NAME", "Read --by as categorical, ordinal or continuous.")
+        str | None, option("NAME", "Read --by as categorical, ordinal or continuous.")
     ] = None,
-    reference: Annotated[str | None, _text("LEVEL", "The reference group.")] = None,
+    reference: Annotated[str | None, option("LEVEL", "The reference group.")] = None,
     model: options.ItemModels = "2pl",
     bank: options.BankFile = None,
-    group: Annotated[str | None, _text("COL", "Groups for a calibration without --by.")] = None,
+    group: Annotated[str | None, option("COL", "Groups for a calibration without --by.")] = None,
     weights: options.Weights = None,
-    resamples: Annotated[int, _text("N", "For the permutation and bootstrap tests.")] = 1000,
+    resamples: Annotated[int, option("N", "For the permutation and bootstrap tests.")] = 1000,
     seed: options.Seed = None,
 ) -> None:
     """Run an analysis here and in R, and write agreement.csv.

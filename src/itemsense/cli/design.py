@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from functools import wraps
-from inspect import Parameter, Signature, signature
+from inspect import Signature, signature
 from pathlib import Path
 from typing import Any
 
-from typer import Option
-
+from itemsense.cli.options import parameter
 from itemsense.errors import InputError
 
 _PANEL: dict[str, Any] = {
@@ -66,10 +65,7 @@ def _with_options(command: Callable[..., None], options: dict[str, Any]) -> Call
         chosen = {k: v for k, v in design.items() if v is not None and v is not False}
         command(design=chosen, **given)
 
-    added = []
-    for name, (kind, metavar, text) in options.items():
-        option = Option(None, f"--{name.replace('_', '-')}", metavar=metavar, help=text)
-        added.append(Parameter(name, Parameter.KEYWORD_ONLY, default=option, annotation=kind))
+    added = [parameter(name, *rest) for name, rest in options.items()]
     run.__signature__ = Signature([*own.values(), *added])  # type: ignore[attr-defined]
     return run
 

@@ -6,12 +6,9 @@ from typer import Option
 
 from itemsense.cli import options
 from itemsense.cli.design import with_panel_options
+from itemsense.cli.options import option
 from itemsense.cli.output import Output, progress
 from itemsense.data.reading import Reading
-
-
-def _text(metavar: str, help: str) -> Any:
-    return Option(metavar=metavar, help=help)
 
 
 @with_panel_options
@@ -20,35 +17,35 @@ def command(
     reading: Reading,
     output: Output,
     design: dict[str, Any],
-    by: Annotated[str | None, _text("COLS", "The covariates, comma-separated.")] = None,
+    by: Annotated[str | None, option("COLS", "The covariates, comma-separated.")] = None,
     method: Annotated[
-        str, _text("NAMES", "score, logistic, sibtest, permutation, bootstrap, or all.")
+        str, option("NAMES", "score, logistic, sibtest, permutation, bootstrap, or all.")
     ] = "score",
     procedure: Annotated[
-        str, _text("NAME", "robust, or published: as in the paper, without purification.")
+        str, option("NAME", "robust, or published: as in the paper, without purification.")
     ] = "robust",
     bank: options.BankFile = None,
     model: options.ItemModels = "2pl",
     reference: Annotated[
-        str | None, _text("LEVEL", "The reference group, or COL=LEVEL for each covariate.")
+        str | None, option("LEVEL", "The reference group, or COL=LEVEL for each covariate.")
     ] = None,
-    categorical: Annotated[str | None, _text("COLS", "Read these as groups.")] = None,
-    ordinal: Annotated[str | None, _text("COLS", "Read these as ordered levels.")] = None,
-    continuous: Annotated[str | None, _text("COLS", "Read these as numbers.")] = None,
+    categorical: Annotated[str | None, option("COLS", "Read these as groups.")] = None,
+    ordinal: Annotated[str | None, option("COLS", "Read these as ordered levels.")] = None,
+    continuous: Annotated[str | None, option("COLS", "Read these as numbers.")] = None,
     purify: Annotated[bool, Option(help="Free items with DIF before testing the rest.")] = True,
-    purification: Annotated[str, _text("NAME", "iterative or sequential.")] = "iterative",
-    anchors: Annotated[str | None, _text("NAMES", "Items known to be free of DIF.")] = None,
-    pretest: Annotated[str | None, _text("NAMES", "Items left out of the ability.")] = None,
+    purification: Annotated[str, option("NAME", "iterative or sequential.")] = "iterative",
+    anchors: Annotated[str | None, option("NAMES", "Items known to be free of DIF.")] = None,
+    pretest: Annotated[str | None, option("NAMES", "Items left out of the ability.")] = None,
     functional: Annotated[
-        str | None, _text("NAME", "LMuo, DM, CvM, maxLM, WDMo or maxLMo. Default: by covariate.")
+        str | None, option("NAME", "LMuo, DM, CvM, maxLM, WDMo or maxLMo. Default: by covariate.")
     ] = None,
-    resamples: Annotated[int, _text("N", "For the permutation and bootstrap tests.")] = 1000,
-    alpha: Annotated[float, _text("P", "The significance level.")] = 0.05,
+    resamples: Annotated[int, option("N", "For the permutation and bootstrap tests.")] = 1000,
+    alpha: Annotated[float, option("P", "The significance level.")] = 0.05,
     adjust: Annotated[
-        str, _text("NAME", "bh, by, holm, hochberg, hommel, bonferroni or none.")
+        str, option("NAME", "bh, by, holm, hochberg, hommel, bonferroni or none.")
     ] = "bh",
     threshold: Annotated[
-        float, _text("X", "The unsigned difference in expected score that flags an item.")
+        float, option("X", "The unsigned difference in expected score that flags an item.")
     ] = 0.05,
     weights: options.Weights = None,
     cluster: options.Cluster = None,

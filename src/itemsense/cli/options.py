@@ -10,7 +10,7 @@ from typer import Argument, Option
 from itemsense.cli.output import Output
 
 
-def _text(metavar: str, help: str) -> Any:
+def option(metavar: str, help: str) -> Any:
     return Option(metavar=metavar, help=help)
 
 
@@ -22,18 +22,18 @@ Files = Annotated[
     ),
 ]
 Seed = Annotated[int | None, Option(metavar="N", help="Repeats a run. Default: a fresh one.")]
-Weights = Annotated[str | None, _text("COL", "Column of sampling weights.")]
-Cluster = Annotated[str | None, _text("COL", "Column of classes, schools or other clusters.")]
-Time = Annotated[str | None, _text("COL", "Column of time points.")]
+Weights = Annotated[str | None, option("COL", "Column of sampling weights.")]
+Cluster = Annotated[str | None, option("COL", "Column of classes, schools or other clusters.")]
+Time = Annotated[str | None, option("COL", "Column of time points.")]
 Times = Annotated[
     str | None,
-    _text("LABELS", "Time points in order. Without --time, the endings of the items' names."),
+    option("LABELS", "Time points in order. Without --time, the endings of the items' names."),
 ]
 BANK = Option("--bank", metavar="FILE", help="Item parameters: item, a, b, and so on.")
 BankFile = Annotated[Path | None, BANK]
 ItemModels = Annotated[
     str,
-    _text(
+    option(
         "MODELS",
         "rasch, 2pl, 3pl, gpcm or graded. Mix them by score (3pl,graded) or name (3pl,CR*=gpcm).",
     ),
@@ -62,10 +62,10 @@ def with_shared_options(
     reads, writes = own.pop("reading", None), own.pop("output", None)
     parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in own.values()]
     if reads:
-        parameters += [_parameter(key, *rest) for key, rest in _READING.items()]
+        parameters += [parameter(key, *rest) for key, rest in _READING.items()]
     if writes:
         parameters += [
-            _parameter("out", Path, "DIR", "Folder for the results.", Path(f"itemsense-{name}")),
+            parameter("out", Path, "DIR", "Folder for the results.", Path(f"itemsense-{name}")),
             _flag("overwrite", "Replace an earlier run's results."),
             _flag("xlsx", "Also write the tables as tables.xlsx."),
         ]
@@ -83,12 +83,12 @@ def with_shared_options(
     return run
 
 
-def _parameter(
+def parameter(
     name: str, kind: Any, metavar: str, help: str, default: Any = None
 ) -> inspect.Parameter:
-    option = Option(default, f"--{name.replace('_', '-')}", metavar=metavar, help=help)
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=kind)
+    given = Option(default, f"--{name.replace('_', '-')}", metavar=metavar, help=help)
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=given, annotation=kind)
 
 
 def _flag(name: str, help: str) -> inspect.Parameter:
-    return _parameter(name, bool, "", help, default=False)
+    return parameter(name, bool, "", help, default=False)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option, echo
 
 from itemsense.cli import options
+from itemsense.cli.options import option
 from itemsense.cli.output import Output, progress
 from itemsense.data.reading import Reading
 from itemsense.errors import InputError
@@ -15,10 +16,6 @@ if TYPE_CHECKING:
     from itemsense.api.sensitivity_result import SensitivityResult
 
 CHECKPOINT_FILE = "checkpoint.npz"
-
-
-def _count(help: str) -> Any:
-    return Option(metavar="N", help=help)
 
 
 def command(
@@ -56,11 +53,11 @@ def command(
         Literal["paper"] | None,
         Option(help="4 chains of 30,000 iterations, 5,000 dropped, every tenth kept."),
     ] = None,
-    chains: Annotated[int | None, _count("Default: 4.")] = None,
-    draws: Annotated[int | None, _count("For each chain. Default: until convergence.")] = None,
-    max_draws: Annotated[int | None, _count("The cap on that default: 10,000.")] = None,
-    warmup: Annotated[int | None, _count("Iterations dropped at the start.")] = None,
-    thin: Annotated[int | None, _count("Iterations for each draw kept.")] = None,
+    chains: Annotated[int | None, option("N", "Default: 4.")] = None,
+    draws: Annotated[int | None, option("N", "For each chain. Default: until convergence.")] = None,
+    max_draws: Annotated[int | None, option("N", "The cap on that default: 10,000.")] = None,
+    warmup: Annotated[int | None, option("N", "Iterations dropped at the start.")] = None,
+    thin: Annotated[int | None, option("N", "Iterations for each draw kept.")] = None,
     extend: Annotated[
         Path | None,
         Option(metavar="DIR", help="Go on with the fit saved there, for --draws more if given."),

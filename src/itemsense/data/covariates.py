@@ -86,6 +86,11 @@ def read_weights(dataset: Dataset, name: str) -> Floats:
     return weights
 
 
+def with_weight(dataset: Dataset, name: str | None) -> Dataset:
+    """Leave out the rows whose weight is 0, if there are weights."""
+    return dataset.keep(read_weights(dataset, name) > 0, "a weight of 0") if name else dataset
+
+
 def read_clusters(dataset: Dataset, name: str) -> tuple[Integers, tuple[str, ...]]:
     """The index of each row's cluster, and the clusters' labels."""
     codes, labels, _ = find_levels(_column(dataset, name))

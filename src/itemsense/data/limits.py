@@ -1,6 +1,8 @@
 """The largest jobs that are accepted. Anything beyond them is refused before work starts."""
 
 import os
+from numbers import Integral
+from typing import Any
 
 from itemsense.errors import InputError
 
@@ -20,6 +22,14 @@ LIMITS = {
 }
 MEMORY_VARIABLE = "ITEMSENSE_MEMORY_GB"
 DEFAULT_MEMORY_GB = 8.0
+
+
+def check_count(option: str, value: Any, least: int, limit: str | None = None) -> None:
+    """Refuse all but a whole number from ``least`` up to the ``limit`` of that name."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{option} takes a whole number of at least {least}, not {value!r}.")
+    if limit:
+        check_limit(limit, int(value))
 
 
 def check_limit(what: str, count: int) -> None:

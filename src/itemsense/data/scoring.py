@@ -1,7 +1,6 @@
 """Turn answer codes into scores. No code is scored or dropped unless a rule names it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from string import ascii_uppercase
@@ -15,7 +14,7 @@ from itemsense.data.answers import Answers
 from itemsense.data.cells import BLANKS, ROW_NAMES
 from itemsense.data.files import read_table
 from itemsense.data.formats import ValueLabels
-from itemsense.data.limits import check_limit
+from itemsense.data.limits import check_count
 from itemsense.data.names import as_label, as_list, listing
 from itemsense.data.reading import Reading
 from itemsense.data.responses import Responses
@@ -83,9 +82,7 @@ def _top_score(codes: set[str], stated: int | None, polytomous: bool) -> int:
     if stated is None:
         run = _run([str(points) for points in range(_HIGHEST_PLAIN_SCORE + 1)], codes)
         return max(1, len(run) - 1) if polytomous else 1
-    if not isinstance(stated, Integral) or stated < 1:
-        raise InputError(f"--max-score must be a whole number of at least 1, not {stated!r}.")
-    check_limit("score points", stated)
+    check_count("--max-score", stated, 1, "score points")
     if stated > 1 and not polytomous:
         raise InputError("--max-score above 1 needs a polytomous model, such as --model gpcm.")
     return stated

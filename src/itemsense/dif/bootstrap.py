@@ -92,9 +92,10 @@ def bootstrap_sums(
     return by_resample, scatter
 
 
-def _keys(n_takers: int, lanes: int, rng: np.random.Generator) -> list[Integers]:
+def _keys(n_takers: int, lanes: int, rng: np.random.Generator) -> tuple[Integers, Integers]:
     """The random keys of the takers, with three to spare, and of the resamples."""
-    return [rng.integers(2**32, size=size, dtype=np.uint32) for size in (n_takers + 3, lanes)]
+    draw = partial(rng.integers, 2**32, dtype=np.uint32)
+    return draw(size=n_takers + 3), draw(size=lanes)
 
 
 def _thresholds(chance_below: Floats) -> Integers:

@@ -83,8 +83,8 @@ class ScoreProcess:
     def statistics(self, sums: Floats, scatter: Floats) -> Floats:
         """From (resample, level, parameter), in which peaks stand as one level."""
         scatter = scatter if self.decorrelate else scatter * np.eye(scatter.shape[-1])
-        sizes = self.level_sizes[: sums.shape[1]]
-        return functional_of(self.functional, sums, sizes / max(sizes.sum(), 1), scatter, trim=0.0)
+        sizes = self.level_sizes if sums.shape[1] > 1 else np.ones(1)
+        return functional_of(self.functional, sums, sizes / sizes.sum(), scatter, trim=0.0)
 
     def exceedances(self, sums: Floats, scatter: Floats) -> int:
         # A tie must count, although single precision may have broken it.

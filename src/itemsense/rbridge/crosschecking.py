@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 import pandas as pd
 
 from itemsense.api.bank import BankLike, read_bank
 from itemsense.api.crosscheck import Crosscheck
-from itemsense.api.item_models import ItemModels, allows_partial_credit, item_models
+from itemsense.api.item_models import ItemModels, item_models, read_with_model
 from itemsense.api.loading import load
 from itemsense.api.result import Result, choose_seed
-from itemsense.data.covariates import Covariate, read_covariate, read_weights
-from itemsense.data.dataset import Dataset, read_dataset
-from itemsense.data.limits import check_limit, check_memory
+from itemsense.data.covariates import Covariate, read_covariate, read_weights, with_weight
+from itemsense.data.dataset import Dataset
+from itemsense.data.limits import check_count, check_memory
 from itemsense.data.names import as_list, listing, require_name
 from itemsense.data.reading import Names, Reading, Table
 from itemsense.dif.procedure import METHODS
@@ -93,20 +93,11 @@ def crosscheck(
         raise InputError("--group and --weights are for a calibration, which --bank replaces.")
     if (reference is not None and not (by or group)) or (kind and not by):
         raise InputError("--kind and --reference describe a covariate, and none is named.")
-    if not isinstance(resamples, int | np.integer) or resamples < 1:
-        raise InputError(f"--resamples takes a whole number above 0, not {resamples!r}.")
-    check_limit("resamples", resamples)
+    check_count("--resamples", resamples, 1, "resamples")
     seed, known = choose_seed(seed), None if bank is None else read_bank(bank)
-    dataset = read_dataset(
-        data,  # type: ignore[arg-type]
-        reading,
-        columns=[by, group, weights],
-        default_items=known.names if known else None,
-        polytomous=allows_partial_credit(model, reading),
-    )
-    dataset, notes = dataset.answered().complete([by, group]), [_AS_IN_MSTDIF] * bool(by)
-    if weights:
-        dataset = dataset.keep(read_weights(dataset, weights) > 0, "a weight of 0")
+    dataset, notes = read_with_model(cast(Table, data), reading, [by, group, weights], model, known)
+    dataset = with_weight(dataset.answered().complete([by, group]), weights)
+    notes += [_AS_IN_MSTDIF] * bool(by)
     check_memory(200.0 * len(dataset.rows) * len(dataset.items), "R's copies of the answers")
     calibrating = known is None or "score" in asked
     while True:

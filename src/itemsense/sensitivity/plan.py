@@ -1,5 +1,7 @@
 """Which models must be fitted to give the measures that a design allows."""
 
+from collections.abc import Iterator
+from itertools import count
 from typing import cast, get_args
 
 import numpy as np
@@ -65,3 +67,8 @@ def plan(
         model = Model(design, kind, Identification("absolute", "relative"), priors)
         analyses.append(Analysis(EXPLANATORY, model, (), measurable))
     return analyses
+
+
+def with_seeds(analyses: list[Analysis], seed: int) -> Iterator[tuple[Analysis, int]]:
+    """Give each of a run's fits a seed of its own."""
+    return zip(analyses, count(seed * len(analyses)))

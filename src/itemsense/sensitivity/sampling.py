@@ -7,9 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from numbers import Real
 
-import numpy as np
-
-from itemsense.data.limits import check_limit, check_memory
+from itemsense.data.limits import check_count, check_limit, check_memory
 from itemsense.errors import InputError
 from itemsense.kernels import serial_blas
 from itemsense.sensitivity.convergence import find_laggard
@@ -45,12 +43,8 @@ class Sampling:
     def __post_init__(self) -> None:
         least = {"chains": 2, "draws": SNAPSHOT_EVERY, "max_draws": SNAPSHOT_EVERY, "thin": 1}
         for name, fewest in (least | {"warmup": 0}).items():
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, int | np.integer) and value >= fewest):
-                option = name.replace("_", "-")
-                raise InputError(
-                    f"--{option} must be a whole number, {fewest} or more, not {value!r}."
-                )
+            if (value := getattr(self, name)) is not None:
+                check_count(f"--{name.replace('_', '-')}", value, fewest)
         check_limit("chains", self.chains)
         check_limit("draws", max(self.cap * self.thin, self.warmup))
         if not (isinstance(self.delta, Real) and 0.001 <= float(self.delta) <= 100):

@@ -1,8 +1,7 @@
 """Tables 2 to 4 of Naumann, Hartig and Hochweber (2017), on data simulated from them."""
 
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from itemsense.sensitivity.simulate import (
 )
 from itemsense.sensitivity.verdicts import INSENSITIVE, SENSITIVE, UNDECIDED
 from itemsense.studies import both_models
-from itemsense.studies.runner import run_study
+from itemsense.studies.runner import Running, run_study
 
 # The MAP estimates of the paper's Tables 2 and 3.
 _PRINTED_MAPS = [
@@ -128,11 +127,7 @@ def replicate_desi(
     reps: int = 1,
     seed: int = 0,
     draws: int | None = None,
-    folder: str | Path | None = None,
-    overwrite: bool = False,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    **running: Unpack[Running],
 ) -> ReplicationResult:
     """Fit the paper's model and the default to ``reps`` data sets from `simulate_desi`.
 
@@ -150,11 +145,7 @@ def replicate_desi(
         {"DESI": None},
         replications=reps,
         seed=seed,
-        folder=folder,
-        overwrite=overwrite,
-        workers=workers,
-        scheduler=scheduler,
-        progress=progress,
+        **running,
     ).drop(columns="condition")
     estimates = fitted.dropna(subset="item")
     tables = {

@@ -11,7 +11,7 @@ import pandas as pd
 
 from itemsense.arrays import Floats, Integers
 from itemsense.compat.mstDIF.sib_as_in_r import sib_as_in_r
-from itemsense.data.limits import check_limit
+from itemsense.data.limits import check_count
 from itemsense.data.names import require_name
 from itemsense.data.responses import Responses
 from itemsense.dif.comparison import Comparison
@@ -19,14 +19,10 @@ from itemsense.dif.linking import Source
 from itemsense.dif.procedure import METHODS
 from itemsense.dif.published import Published
 from itemsense.dif.robust import Robust
-from itemsense.errors import InputError
 from itemsense.studies.runner import Running, run_study
 
 PROCEDURES = {"published": Published, "robust": Robust}
 SIB_AS_IN_R = "sibtest_as_in_r"
-
-# With fewer people most items cannot be tested, and with fewer resamples no p-value is below .05.
-_LEAST = {"reps": 1, "n": 1000, "resamples": 20}
 
 
 def five_tests(
@@ -59,14 +55,10 @@ class Plan:
 
     def __post_init__(self) -> None:
         require_name(self.procedure, ["both", *PROCEDURES], "procedure")
-        for name, least in _LEAST.items():
-            value = getattr(self, name)
-            if not isinstance(value, int | np.integer) or value < least:
-                raise InputError(
-                    f"--{name} takes a whole number of at least {least}, not {value!r}."
-                )
-        check_limit("people", self.n)
-        check_limit("resamples", self.resamples)
+        check_count("--reps", self.reps, 1)
+        # With fewer people most items cannot be tested; with fewer resamples no p is below .05.
+        check_count("--n", self.n, 1000, "people")
+        check_count("--resamples", self.resamples, 20, "resamples")
 
     def run(
         self,

@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from itemsense.api.bank import Bank, BankLike, read_bank
+from itemsense.api.bank import Bank, BankLike, model_names, read_bank
 from itemsense.api.dif import detect_dif
 from itemsense.api.item_models import ItemModels
 from itemsense.api.panel import PanelOptions, numbers, read_layout, whole_numbers
@@ -20,7 +20,6 @@ from itemsense.arrays import Flags
 from itemsense.data.files import read_table
 from itemsense.data.reading import Names
 from itemsense.errors import InputError
-from itemsense.irt.items import GRADED, LOWER, PARTIAL_CREDIT
 from itemsense.studies.runner import run_study
 
 _FACTORS = ["n", "dif_difficulty", "dif_slope"]
@@ -103,7 +102,7 @@ def power_study(
         "purify": purify,
         "resamples": resamples,
     }
-    analysis |= {"model": model or _models_of(pool, used), "max_score": _max_score(pool)}
+    analysis |= {"model": model or _models_of(pool, used), "max_score": pool.max_score}
     tests = run_study(
         partial(_replication, pool.table, design, analysis, known_bank),
         conditions,
@@ -129,15 +128,10 @@ def power_study(
 
 def _models_of(bank: Bank, used: Flags) -> ItemModels:
     """2PL, or the model of each item that is something else."""
-    kind, guessing = bank.items.kind, bank.items.parameters[:, LOWER] > 0
-    models = np.select(
-        [kind == GRADED, kind == PARTIAL_CREDIT, guessing], ["graded", "gpcm", "3pl"], ""
-    )
-    return {bank.names[i]: str(models[i]) for i in np.flatnonzero(used & (models != ""))} or "2pl"
-
-
-def _max_score(bank: Bank) -> int | None:
-    return bank.items.most_categories - 1 if bank.items.most_categories > 2 else None
+    models = model_names(bank.items)
+    return {
+        bank.names[i]: str(models[i]) for i in np.flatnonzero(used & (models != "2pl"))
+    } or "2pl"
 
 
 def _replication(

@@ -9,7 +9,7 @@ from typing import TypedDict, TypeVar
 import numpy as np
 import pandas as pd
 
-from itemsense.data.limits import check_limit
+from itemsense.data.limits import check_count
 from itemsense.errors import InputError
 from itemsense.studies.store import StudyFolder, digest
 from itemsense.studies.workers import finished
@@ -146,13 +146,9 @@ def _check(
     named = isinstance(conditions, Mapping) and all(isinstance(name, str) for name in conditions)
     if not named or not conditions:
         raise InputError("Give the conditions as a dict from their names to their settings.")
-    for name, value, least in [
-        ("replications", replications, 1),
-        ("seed", seed, 0),
-        ("workers", 1 if workers is None else workers, 1),
-    ]:
-        if not isinstance(value, int | np.integer) or value < least:
-            raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    check_limit("replications", replications)
+    check_count("replications", replications, 1, "replications")
+    check_count("seed", seed, 0)
+    if workers is not None:
+        check_count("workers", workers, 1)
     if scheduler is not None and workers is not None:
         raise InputError("Give workers or a scheduler, not both: a cluster has its own workers.")

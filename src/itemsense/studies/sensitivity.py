@@ -1,15 +1,14 @@
 """The simulation of Naumann, Hartig and Hochweber (2017), by their model and by the default."""
 
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
+from typing import Unpack
 
 import pandas as pd
 
 from itemsense.api.replicate import ReplicationResult
 from itemsense.sensitivity.simulate import item_sets, simulate_sensitivity
 from itemsense.studies import both_models
-from itemsense.studies.runner import run_study
+from itemsense.studies.runner import Running, run_study
 
 # The panels of the paper's Figure 2.
 PANELS = {
@@ -29,11 +28,7 @@ def replicate_sensitivity(
     reps: int = 1,
     seed: int = 0,
     draws: int | None = None,
-    folder: str | Path | None = None,
-    overwrite: bool = False,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    **running: Unpack[Running],
 ) -> ReplicationResult:
     """Figure 2: differential sensitivity in four item sets, with 100 classes of 24.
 
@@ -43,8 +38,8 @@ def replicate_sensitivity(
         Data sets for each panel. The paper has one.
     draws
         For each chain. Left out, every fit runs until it has converged.
-    seed, folder, overwrite, workers, scheduler, progress
-        As in `run_study`.
+    seed, **running
+        As in `run_study`: ``folder``, ``overwrite``, ``workers``, ``scheduler``, ``progress``.
 
     Returns
     -------
@@ -58,11 +53,7 @@ def replicate_sensitivity(
         PANELS,
         replications=reps,
         seed=seed,
-        folder=folder,
-        overwrite=overwrite,
-        workers=workers,
-        scheduler=scheduler,
-        progress=progress,
+        **running,
     ).rename(columns={"condition": "panel"})
     estimates = fitted.dropna(subset="item")
     variances = estimates[estimates["measure"].str.endswith("differential")]

@@ -12,6 +12,7 @@ from itemsense.arrays import Floats
 from itemsense.compat.mstR.curves import curves_at
 from itemsense.compat.mstR.matrices import POLYTOMOUS_MODELS, as_items, require_choice
 from itemsense.compat.mstR.stream import Stream
+from itemsense.data.limits import check_count
 from itemsense.errors import InputError
 from itemsense.irt.items import LOGISTIC, Items
 
@@ -39,7 +40,7 @@ def genDichoMatrix(
     [-0.626, 0.184]
     """
     require_choice("model", model, ("1PL", "2PL", "3PL", "4PL"))
-    _require_at_least("items", items, 1)
+    check_count("items", items, 1)
     priors = [
         ("b", bPrior, ("norm", "unif")),
         ("a", aPrior, ("norm", "lnorm", "unif")),
@@ -69,8 +70,8 @@ def genPolyMatrix(
     [{'deltaj1': -0.626, 'deltaj2': 0.184}]
     """
     require_choice("model", model, POLYTOMOUS_MODELS)
-    _require_at_least("items", items, 1)
-    _require_at_least("nrCat", nrCat, 2)
+    check_count("items", items, 1)
+    check_count("nrCat", nrCat, 2)
     stream, n_steps = Stream(seed), np.full(items, nrCat - 1)
     if not same_nrCat and model not in ("MGRM", "RSM"):
         # A Poisson number of steps, by inversion, kept from 1 to its mean.
@@ -129,8 +130,3 @@ def _draw(stream: Stream, n: int, family: str, first: float, second: float) -> F
         # A constant uses up no random numbers in R.
         values = first + spread * draw(n) if spread else np.full(n, first)
     return np.exp(values) if family == "lnorm" else values
-
-
-def _require_at_least(argument: str, value: int, least: int) -> None:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{argument} must be a whole number of at least {least}, not {value!r}.")

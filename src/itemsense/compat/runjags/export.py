@@ -46,6 +46,7 @@ def export_to_r(
     """
     from itemsense.api.sensitivity_result import SensitivityResult
     from itemsense.api.sensitivity_study import Study
+    from itemsense.sensitivity.plan import with_seeds
     from itemsense.sensitivity.sampling import ENGINE_DEFAULTS
 
     if not isinstance(fit, SensitivityResult):
@@ -54,9 +55,8 @@ def export_to_r(
     lengths = fit.settings if fit.settings["engine"] == "jags" else ENGINE_DEFAULTS["jags"]
     run = {"chains": fit.settings["chains"], "warmup": lengths["warmup"], "thin": lengths["thin"]}
     files: dict[Path, str | pd.DataFrame] = {}
-    for number, analysis in enumerate(analyses):
+    for analysis, seed in with_seeds(analyses, fit.settings["seed"]):
         model = jags_model(analysis.model)
-        seed = fit.settings["seed"] * len(analyses) + number
         starts = dispersed_starts(analysis.model, run["chains"], seed)
         own: dict[str, str | pd.DataFrame] = {
             "model.bug": model.code,
