@@ -20,6 +20,8 @@ def beside(values):
         (range(11), "continuous"),
         ([0.5, 1.0], "continuous"),
         (pd.to_datetime(["2020-01-01", "2021-01-01"]), "continuous"),
+        (["31.01.2020", None, "01.01.2021"], "continuous"),
+        (["grade 7 1", "1.2.3"], "categorical"),
         (pd.Categorical(["hi", "lo"], ["lo", "hi"], ordered=True), "ordinal"),
     ],
 )

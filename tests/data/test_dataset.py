@@ -113,6 +113,31 @@ def test_numbers_dates_and_ordered_categories_order_time(times):
     assert read_dataset(small(t=times, q=[0, 1]), {}, time="t").time.tolist() == [1, 0]
 
 
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["01.03.2024", "18.09.2023"],
+        ["3/1/24", "9/18/23"],
+        ["2024/03/01", "2023/09/18"],
+        ["1 MAR 2024", "18 Sep 2023"],
+        ["March 1, 2024", "September 18, 2023"],
+        ["01/03/2024 00:00", "18/09/2023 00:00"],
+    ],
+)
+def test_dates_in_any_spelling_order_time(dates):
+    frame = small(t=dates, q=[0, 1])
+    for times in (None, "2023-09-18,2024-03-01"):
+        dataset = read_dataset(frame, {}, time="t", times=times)
+        assert (dataset.time.tolist(), dataset.times) == ([1, 0], ("2023-09-18", "2024-03-01"))
+
+
+def test_ambiguous_dates_need_times():
+    frame = small(t=["01/09/2024", "03/02/2024"], q=[0, 1])
+    with pytest.raises(InputError, match="'01/09/2024' could be 2024-09-01 or 2024-01-09"):
+        read_dataset(frame, {}, time="t")
+    assert read_dataset(frame, {}, time="t", times="03/02/2024,01/09/2024").time.tolist() == [1, 0]
+
+
 def test_rows_left_out_are_counted():
     frame = small(t=["a", "b", "c", "a", "b"], g=["x", " ", "x", "x", "y"], q=[0, 1, 1, None, 1])
     dataset = read_dataset(frame, {}, time="t", times="b,a", columns=["g"])

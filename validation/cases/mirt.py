@@ -325,6 +325,18 @@ CASES = [
         | {"labels": "exact", "counts": "exact"},
     ),
     Case(
+        name="abilities from sum scores",
+        needs=("mirt",),
+        inputs=lambda: at_known_values(
+            {"resp": samples.polytomous(7, "complete", (2, 3, 4, 3), 400)["resp"], "options": {}}
+        ),
+        r=HELD + 'list(scores = unclass(fscores(fit, "EAPsum", full.scores.SE = TRUE))[1:30, ])',
+        python=lambda **given: {
+            "scores": mirt.fscores(held(**given), "EAPsum", full_scores_SE=True)[:30]
+        },
+        compare={"scores": "closed_form"},
+    ),
+    Case(
         name="Rasch against 2PL",
         needs=("mirt",),
         inputs=lambda: {"resp": samples.dichotomous(4, "multistage")["resp"]},

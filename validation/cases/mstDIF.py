@@ -208,6 +208,39 @@ def _of_a_model(resp, by, **_):
     return {"logreg": mstDIF.mstDIF(model, by, "logreg", as_in_r=True).summary("all", False)}
 
 
+def _rasch(design: str) -> Case:
+    """Both sides hold the same difficulties; eRm finds its own abilities."""
+
+    def inputs():
+        data = samples.dichotomous(5, design, 600, 12)
+        return {"resp": data["resp"], "by": data["group"], "beta": -data["b"]}
+
+    def python(resp, by, beta):
+        model = {"X": resp, "betapar": beta}
+        permuted = mstDIF.mstDIF(model, by, "permutation", nSamples=1)
+        return {
+            "theta": permuted["method_results"]["theta"],
+            "permutation": permuted.summary(ordered=False)["stat"],
+            "logreg": mstDIF.mstDIF(model, by, "logreg", as_in_r=True).summary("all", False),
+        }
+
+    return Case(
+        name=f"mstDIF of an eRm model, {design}",
+        needs=("eRm", "mstDIF"),
+        inputs=inputs,
+        r="""
+        model <- RM(resp)
+        model$betapar[] <- beta
+        permuted <- do.call(mstDIF, list(model, list(by = by), "permutation", nSamples = 2))
+        list(theta = as.vector(permuted$method_results$theta),
+             permutation = summary(permuted, ordered = FALSE)$stat,
+             logreg = summary(do.call(mstDIF, list(model, by, "logreg")), "all", FALSE))
+        """,
+        python=python,
+        compare={"theta": "ability", "permutation": "refitted", "logreg": "refitted"},
+    )
+
+
 CASES = [
     *(_logistic(design, partial(_simulated, design)) for design in samples.DESIGNS),
     _logistic("a data frame", partial(_simulated, "multistage"), matrix=False),
@@ -250,6 +283,7 @@ CASES = [
         python=_of_a_model,
         compare={"logreg": "refitted"},
     ),
+    *map(_rasch, ("complete", "multistage")),
     _vignette(
         "logistic regression",
         """

@@ -10,10 +10,10 @@ from itemsense.arrays import Floats
 from itemsense.compat import arguments
 from itemsense.data.responses import Responses
 from itemsense.errors import InputError
-from itemsense.irt import curves
 from itemsense.irt.ability import Abilities, estimate_abilities
-from itemsense.irt.items import Items
-from itemsense.irt.posterior import Fragments, Grid, Likelihood, posterior_means
+from itemsense.irt.items import INTERCEPT, SLOPE, Items, write_curves
+from itemsense.irt.posterior import Grid
+from itemsense.kernels import leaf
 
 __all__ = ["PP_4pl"]
 
@@ -141,12 +141,7 @@ def _posterior_moments(responses: Responses, items: Items, mean: Floats, sd: Flo
     nodes = np.arange((mean - 6 * sd).min(), (mean + 6 * sd).max(), spacing)
     if len(nodes) > 5000:
         raise InputError("The priors in `mu` and `sigma2` are too unlike. Score them in batches.")
-    grid = Grid.normal(nodes, mean, sd**2)
-    table = curves.log_probabilities(curves.probabilities(items, grid.nodes))
-    likelihood = Likelihood.of(Fragments.of(responses), table, grid, np.arange(len(mean)))
-    first, second = posterior_means(likelihood, np.stack([grid.nodes, grid.nodes**2])).T
-    first = np.where(responses.lengths() > 0, first, np.nan)
-    return Abilities(first, np.sqrt(second - first**2))
+    return estimate_abilities(responses, items, method="eap", grid=Grid.normal(nodes, mean, sd**2))
 
 
 def _huber(
@@ -185,17 +180,23 @@ def _score_and_information(
     responses: Responses, items: Items, theta: Floats, H: float
 ) -> tuple[Floats, Floats]:
     """Σ w (x − P) P′ / PQ with Huber's w = min(1, H / |logit|), and Σ P′² / PQ."""
-    person = responses.person()
-    slope, intercept, lower, upper = items.parameters[responses.item].T
-    logit = np.clip(slope * theta[person] + intercept, -30.0, 30.0)
-    core = 1.0 / (1.0 + np.exp(-logit))
-    probability = lower + (upper - lower) * core
-    rise = (upper - lower) * slope * core * (1.0 - core)
-    leverage = rise / (probability * (1.0 - probability))
-    weight = 1.0 / np.maximum(np.abs(logit) / H, 1.0)
-    score = np.bincount(person, weight * (responses.score - probability) * leverage, len(theta))
-    information = np.bincount(person, rise * leverage, len(theta))
-    return score, np.where(information > 0, information, np.nan)
+    sums = np.zeros((2, len(theta)))
+    _add_answers(responses, items, np.array(theta), float(H), np.zeros((4, 2)), sums)
+    return sums[0], np.where(sums[1] > 0, sums[1], np.nan)
+
+
+@leaf
+def _add_answers(
+    responses: Responses, items: Items, theta: Floats, H: float, curves: Floats, sums: Floats
+) -> None:
+    for person in range(len(theta)):
+        for answer in range(responses.start[person], responses.start[person + 1]):
+            item, given = responses.item[answer], responses.score[answer]
+            write_curves(items, item, theta[person], curves)
+            slope, intercept = items.parameters[item, SLOPE], items.parameters[item, INTERCEPT]
+            weight = 1.0 / max(abs(slope * theta[person] + intercept) / H, 1.0)
+            sums[0, person] += weight * curves[1, given] / curves[0, given]
+            sums[1, person] += curves[1, 1] ** 2 / (curves[0, 0] * curves[0, 1])
 
 
 def _standard_errors(responses: Responses, items: Items, theta: Floats) -> Floats:

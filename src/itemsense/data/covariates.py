@@ -7,6 +7,7 @@ import pandas as pd
 
 from itemsense.arrays import Flags, Floats, Integers
 from itemsense.data.dataset import Dataset
+from itemsense.data.dates import as_dates
 from itemsense.data.labels import find_levels
 from itemsense.data.limits import LIMITS
 from itemsense.data.names import as_label, listing, require_name
@@ -39,6 +40,7 @@ def read_covariate(
     and an ordered category is ordinal, unless ``kind`` says otherwise.
     """
     column = _column(dataset, name)
+    column = column if kind == "categorical" else as_dates(column)
     labels = dataset.value_labels.get(name, {})
     if not kind:
         all_labelled = labels and column.dropna().isin(labels).all()

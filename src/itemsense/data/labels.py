@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from itemsense.arrays import Integers
+from itemsense.data.dates import as_dates
 from itemsense.data.names import as_label, listing, require_name
 from itemsense.errors import InputError
 
@@ -58,6 +59,9 @@ def find_levels(column: pd.Series, value_labels: Mapping[Any, str] | None = None
 def order_times(column: pd.Series, times: list[str], labels: Mapping[Any, str] | None) -> Levels:
     """Time points in order: as ``times`` lists them, or as numbers, dates or categories do."""
     levels = find_levels(column, labels)
+    if len(levels.labels) > 1 and not set(times) & set(levels.labels):
+        column = as_dates(column)
+        levels = find_levels(column, labels)
     if times:
         return levels.reordered([levels.find(time, "time point") for time in times])
     ordered = column.dtype.kind in "iufbM" or getattr(column.dtype, "ordered", False)
@@ -66,5 +70,5 @@ def order_times(column: pd.Series, times: list[str], labels: Mapping[Any, str] |
         return levels
     raise InputError(
         f"The time labels in column {column.name!r} have no order: {listing(levels.labels)}. "
-        "List them from first to last with --times, or write dates as 2024-03-31."
+        "List them from first to last with --times."
     )

@@ -74,8 +74,9 @@ def estimate_abilities(
     """Estimate everyone's ability from known item parameters.
 
     ``prior`` is the mean and SD of the normal prior of MAP and EAP, and ``grid`` replaces EAP's
-    nodes and prior. The other estimators stop at ``bounds``; without them, ML is infinite for a
-    perfect pattern. Their standard errors use the expected information unless told otherwise.
+    nodes and prior, with one prior for all or one for each person. The other estimators stop at
+    ``bounds``; without them, ML is infinite for a perfect pattern. Their standard errors use the
+    expected information unless told otherwise.
     """
     if method not in get_args(Estimator):
         raise InputError(f"Unknown estimator {method!r}. Choose ml, wle, map or eap.")
@@ -108,8 +109,8 @@ def _fine_grid(responses: Responses, items: Items, prior: tuple[float, float]) -
 
 def _posterior_moments(responses: Responses, items: Items, grid: Grid) -> Abilities:
     log_probabilities = tables.log_probabilities(tables.probabilities(items, grid.nodes))
-    one_group = np.zeros(responses.n_people, np.int64)
-    likelihood = Likelihood.of(Fragments.of(responses), log_probabilities, grid, one_group)
+    prior_of = np.arange(responses.n_people) % len(grid.log_weights)
+    likelihood = Likelihood.of(Fragments.of(responses), log_probabilities, grid, prior_of)
     mean, square = posterior_means(likelihood, np.stack([grid.nodes, grid.nodes**2])).T
     return Abilities(mean.copy(), np.sqrt(np.maximum(square - mean**2, 0.0)))
 

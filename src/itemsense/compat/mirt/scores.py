@@ -14,9 +14,10 @@ from itemsense.data.responses import Responses
 from itemsense.errors import InputError
 from itemsense.irt.ability import Abilities, estimate_abilities
 from itemsense.irt.contributions import score_contributions
-from itemsense.irt.items import Items, write_curves
+from itemsense.irt.curves import probabilities
+from itemsense.irt.items import Items
+from itemsense.irt.jeffreys import jeffreys_modes
 from itemsense.irt.posterior import Grid
-from itemsense.kernels import kernel
 
 
 def fscores(
@@ -34,7 +35,7 @@ def fscores(
     as_in_r: bool = False,
     **unsupported: Any,
 ) -> Any:
-    """Abilities by ``EAP``, ``MAP``, ``ML`` or ``WLE``, each group under its own parameters.
+    """Abilities by ``EAP``, ``EAPsum``, ``MAP``, ``ML`` or ``WLE``, under each group's parameters.
 
     The columns are ``F1`` and, on request, ``SE_F1`` from the observed information.
     ``full_scores=False`` gives a row for each distinct pattern, and ``response_pattern`` scores new
@@ -50,7 +51,9 @@ def fscores(
     (7, 2)
     """
     arguments.refuse("fscores", unsupported)
-    method = arguments.choose("method", method, ("EAP", "MAP", "ML", "WLE"))
+    method = arguments.choose("method", method, ("EAP", "EAPsum", "MAP", "ML", "WLE"))
+    if method == "EAPsum" and not full_scores:
+        arguments.refuse("fscores(method='EAPsum')", ["full_scores"])
     data, n_groups = object.data, len(object.groups)
     priors = object.fit.model.populations.copy()
     for column, (name, given) in enumerate((("mean", mean), ("cov", cov))):
@@ -64,7 +67,7 @@ def fscores(
     def scored(responses: Responses, group: int, informing: Responses | None = None) -> Floats:
         items = object.items(group)
         if method == "WLE":
-            return np.column_stack(_jeffreys_modes(responses, informing or responses, items))
+            return np.column_stack(jeffreys_modes(responses, items, informing))
         return np.column_stack(_abilities(responses, items, method, priors[group], nodes))
 
     if response_pattern is not None:
@@ -108,6 +111,8 @@ def _new_answers(pattern: Any, codes: Floats) -> Responses:
 def _abilities(
     responses: Responses, items: Items, method: str, prior: Floats, nodes: Floats
 ) -> Abilities:
+    if method == "EAPsum":
+        return _by_sum_score(responses, items, Grid.normal(nodes, prior[:1], prior[1:]))
     if method == "EAP":
         grid = Grid.normal(nodes, prior[:1], prior[1:])
         return estimate_abilities(responses, items, method="eap", grid=grid)
@@ -121,44 +126,18 @@ def _abilities(
     return Abilities(theta, np.where(np.isfinite(theta), se, np.nan))
 
 
-def _jeffreys_modes(responses: Responses, informing: Responses, items: Items) -> Abilities:
-    """mirt's WLE maximises log L + ½ log I, and takes its error from that sum's curvature.
-
-    Warm's estimate, the start, is that maximum already except for graded items and asymptotes.
-    """
-    estimates = estimate_abilities(responses, items, method="wle")
-    _climb(responses, informing, items, np.zeros((4, items.most_categories)), estimates)
-    return estimates
-
-
-@kernel
-def _climb(
-    responses: Responses, informing: Responses, items: Items, curves: Floats, estimates: Abilities
-) -> None:
-    """Newton's method; I is the information of the person's items in ``informing``."""
-    for person in range(len(estimates.theta)):
-        for _ in range(100):
-            score = curvature = info = info_slope = info_bend = 0.0
-            for answer in range(responses.start[person], responses.start[person + 1]):
-                write_curves(items, responses.item[answer], estimates.theta[person], curves)
-                k = responses.score[answer]
-                score += curves[1, k] / curves[0, k]
-                curvature += (curves[1, k] / curves[0, k]) ** 2 - curves[2, k] / curves[0, k]
-            for answer in range(informing.start[person], informing.start[person + 1]):
-                write_curves(items, informing.item[answer], estimates.theta[person], curves)
-                for k in range(items.n_categories[informing.item[answer]]):
-                    p = curves[0, k]
-                    one, two, three = curves[1, k] / p, curves[2, k] / p, curves[3, k] / p
-                    info += p * one**2
-                    info_slope += p * one * (2 * two - one**2)
-                    info_bend += p * (2 * (two**2 + one * three + one**4) - 5 * one**2 * two)
-            score += 0.5 * info_slope / info
-            curvature -= 0.5 * (info_bend / info - (info_slope / info) ** 2)
-            step = score / max(curvature, 2 * abs(score))
-            estimates.theta[person] += step
-            estimates.se[person] = 1.0 / np.sqrt(curvature)
-            if not abs(step) > 1e-6:
-                break
+def _by_sum_score(responses: Responses, items: Items, grid: Grid) -> Abilities:
+    """The posterior given the sum score alone, by the recursion of Lord and Wingersky (1984)."""
+    if (responses.lengths() < items.n_items).any():
+        raise InputError("EAPsum needs everyone's answer to every item. Use EAP.")
+    joint = np.exp(grid.log_weights)
+    for chances in probabilities(items, grid.nodes):
+        before, joint = joint, np.zeros((len(joint) + len(chances) - 1, len(grid.nodes)))
+        for score, chance in enumerate(chances):
+            joint[score : score + len(before)] += before * chance
+    totals = responses.score.reshape(-1, items.n_items).sum(axis=1)
+    mass, first, second = (joint @ grid.nodes[:, None] ** [0, 1, 2])[totals].T
+    return Abilities(first / mass, np.sqrt(second / mass - (first / mass) ** 2))
 
 
 def estfun(

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -67,7 +67,7 @@ def mstDIF(
     theta: Any = None,
     see: Any = None,
     *,
-    object: mirt.MirtModel | None = None,
+    object: mirt.MirtModel | Mapping[str, Any] | None = None,
     as_in_r: bool = False,
     **options: Any,
 ) -> MstDIF:
@@ -77,7 +77,8 @@ def mstDIF(
     ----------
     resp, object
         Answers, or a model from `mirt`. A model supplies the answers, the items, and abilities by
-        ``theta_method`` (``WLE``) unless ``theta`` is given.
+        ``theta_method`` (``WLE``) unless ``theta`` is given. A dict with ``X`` and ``betapar`` is
+        a model from eRm's ``RM``.
     method
         ``logreg``, ``mstsib``, ``bootstrap``, ``permutation``, or for a model ``analytical``.
     as_in_r
@@ -94,7 +95,7 @@ def mstDIF(
     ['stat', 'p_value', 'eff_size', 'N']
     """
     method = arguments.choose("method", method, [*_TESTS, "analytical"])
-    source = resp if object is None else object
+    source: Any = resp if object is None else object
     given = {"theta": theta, "see": see}
     options |= {name: value for name, value in given.items() if value is not None}
     arguments.refuse("mstDIF", options.keys() & {"item_selection"})
@@ -106,6 +107,10 @@ def mstDIF(
         DIF_covariate = source.data.of_answering(DIF_covariate)
         options = _from_model(source, method, options, as_in_r)
         source = source.data.frame
+    elif isinstance(source, Mapping):
+        from itemsense.compat.mstDIF.erm import from_rasch_model
+
+        source, options = from_rasch_model(source, method, options)
     test = _TESTS[method]
     arguments.refuse(
         f"mstDIF(method={method!r})", options.keys() - inspect.signature(test).parameters

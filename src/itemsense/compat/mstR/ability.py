@@ -15,6 +15,7 @@ from itemsense.errors import InputError
 from itemsense.irt.ability import Estimator, estimate_abilities
 from itemsense.irt.curves import information
 from itemsense.irt.items import LOGISTIC, Items
+from itemsense.irt.jeffreys import jeffreys_modes
 from itemsense.mst.routing import trapezoid_grid
 
 METHODS = ("BM", "ML", "WL", "EAP")
@@ -80,7 +81,7 @@ class Estimation:
             return self._posterior_moments(items, answers)
         method, (lowest, highest) = _NATIVE[self.method], self.range
         if self.method == "BM" and self.priorDist == "Jeffreys":
-            return _jeffreys_mode(items, answers, lowest, highest), None
+            return float(np.clip(jeffreys_modes(answers, items).theta[0], lowest, highest)), None
         if self.method == "BM" and self.priorDist == "unif":
             method, (lowest, highest) = "ml", self.priorPar
         prior, bounds = (self.priorPar[0], self.priorPar[1]), (lowest, highest)
@@ -205,20 +206,3 @@ def eapSem(
 def _is_constant(items: Items, answers: Responses | None) -> bool:
     """Whether dichotomous answers are all alike. As in R, answers that are not given are."""
     return items.kind[0] == LOGISTIC and (answers is None or np.ptp(answers.score) == 0)
-
-
-def _jeffreys_mode(items: Items, answers: Responses, lowest: float, highest: float) -> float:
-    """The root of score + I′ / 2I. With guessing it is not the weighted likelihood's."""
-    from scipy.optimize import brentq
-
-    def log_posterior_slope(theta: float) -> float:
-        curves = curves_at(theta, items)
-        info, info_slope, _ = np.sum(information_terms(curves), axis=1)
-        probability, slope = curves[:2, answers.item, answers.score]
-        return float((slope / probability).sum() + info_slope / (2 * info))
-
-    if log_posterior_slope(lowest) <= 0:
-        return float(lowest)
-    if log_posterior_slope(highest) >= 0:
-        return float(highest)
-    return float(brentq(log_posterior_slope, lowest, highest, xtol=1e-9))
