@@ -67,7 +67,7 @@ def test_a_fit_in_groups_names_what_is_wrong(options, message):
     [
         (mirt.coef, {"rotate": "varimax"}, "`rotate`"),
         (mirt.anova, {"bounded": True}, "`bounded`"),
-        (mirt.fscores, {"method": "EAPsum"}, "Choose from EAP, EAPsum, MAP"),
+        (mirt.fscores, {"method": "plausible"}, "Choose from EAP, EAPsum, MAP"),
         (mirt.fscores, {"MI": 5}, "`MI`"),
         (mirt.extract_mirt, {"what": "G2"}, "cannot be 'G2'"),
         (mirt.DIF, {"which_par": "d", "Wald": True}, "`Wald`"),

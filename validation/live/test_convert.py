@@ -102,6 +102,19 @@ def test_warnings_are_collected_and_errors_raised(capfd):
         run("stop('no good')")
 
 
+def test_ctrl_c_stops_r_quietly_and_r_goes_on_working(capfd):
+    code = """
+    start <- Sys.time()
+    tools::pskill(Sys.getpid(), tools::SIGINT)
+    while (Sys.time() < start + 20) try(sqrt(2))
+    finished <<- TRUE
+    """
+    with pytest.raises(KeyboardInterrupt):
+        run(code)
+    assert run("exists('finished')").value is False
+    assert capfd.readouterr() == ("", "")
+
+
 def test_a_fit_that_warns_is_no_reference():
     case = Case(name="toy", needs=(), r="warning('diverged'); list()", python=dict, compare={})
     with pytest.raises(RError, match="diverged"):

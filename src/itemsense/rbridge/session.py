@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from itemsense.errors import InputError, MissingExtraError
+from itemsense.rbridge.interrupts import interruptible
 
 _EVALUATE = """
 function(code, values) {
@@ -21,7 +22,7 @@ function(code, values) {
     utils::capture.output(value <- withCallingHandlers(
       suppressMessages(eval(parse(text = code), scope)), warning = keep))
     NULL
-  }, error = conditionMessage)
+  }, error = conditionMessage, interrupt = function(signal) "interrupted")
   list(value, as.list(unique(warned)), failure)
 }
 """
@@ -46,7 +47,8 @@ def run(code: str, /, **values: Any) -> Outcome:
     mistake them for code. Whatever R prints is dropped.
     """
     convert = converter()
-    value, warned, failure = convert.ri.evalr(_EVALUATE)(code, convert.to_r(values))
+    with interruptible():
+        value, warned, failure = convert.ri.evalr(_EVALUATE)(code, convert.to_r(values))
     if (message := convert.from_r(failure)) is not None:
         raise RError(f"R stopped: {message}")
     return Outcome(convert.from_r(value), tuple(convert.from_r(warned)))
