@@ -131,6 +131,28 @@ def test_dates_in_any_spelling_order_time(dates):
         assert (dataset.time.tolist(), dataset.times) == ([1, 0], ("2023-09-18", "2024-03-01"))
 
 
+@pytest.mark.parametrize("items", ["q1:q2", "q*", "q1,q2"])
+def test_names_are_found_in_another_case(items):
+    frame = small(ID=[7, 7], Wave=["POST", "PRE"], Q1=[0, 1], Q2=[1, 1])
+    reading = {"items": items, "person": "id", "join": small(Id=[7], SEX=["f"])}
+    dataset = read_dataset(frame, reading, time="wave", times="pre,post", columns=["sex"])
+    assert (dataset.items, dataset.time.tolist()) == (("Q1", "Q2"), [1, 0])
+    assert dataset.rows["sex"].tolist() == ["f", "f"]
+
+
+def test_a_banks_items_are_found_in_another_case_or_named():
+    wide = small(id=[1], q1=[0], q2=[1])
+    assert read_dataset(wide, {}, default_items=["Q1", "q2"]).items == ("Q1", "q2")
+    long = wide.melt("id", var_name="item", value_name="answer")
+    with pytest.raises(InputError, match="'q1' and the bank has 'Q1'"):
+        read_dataset(long, LONG, default_items=["Q1", "q2"])
+
+
+def test_a_name_that_fits_two_columns_is_not_guessed():
+    with pytest.raises(InputError, match="no column 'id'"):
+        read_dataset(small(ID=[1, 2], Id=[3, 4], q=[0, 1]), {"items": "q", "person": "id"})
+
+
 def test_ambiguous_dates_need_times():
     frame = small(t=["01/09/2024", "03/02/2024"], q=[0, 1])
     with pytest.raises(InputError, match="'01/09/2024' could be 2024-09-01 or 2024-01-09"):
@@ -162,13 +184,12 @@ def test_a_second_table_is_matched_on_ids():
     ("reading", "options", "cause"),
     [
         ({"items": "q3"}, {}, "no column 'q3'"),
-        ({"items": "Q1"}, {}, "Did you mean 'q1'"),
+        ({"items": "q_1"}, {}, "Did you mean 'q1'"),
         ({"items": "x*"}, {}, "No column matches"),
         ({"items": "a:z"}, {}, "backwards"),
         ({"items": "z"}, {"columns": ["sex"]}, "no column 'sex'"),
         ({"items": "z"}, {"columns": [pd.Series([1, 2])]}, "as text, and not its values"),
         ({"items": "z", "max_score": 2.5}, {}, "whole number"),
-        ({}, {"default_items": ["z", "Q1"]}, "'q1' and the bank has 'Q1'"),
         ({"items": "z,arm"}, {"columns": ["arm"]}, "another role"),
         ({"items": "z", "person": "id"}, {}, "duplicate rows"),
         ({"items": "z", "person": "arm"}, {"time": "wave", "times": "pre"}, "duplicate rows"),
@@ -207,7 +228,7 @@ def test_the_input_is_not_changed(wide):
     assert wide.equals(before)
 
 
-@pytest.mark.parametrize("name", ["ID", "student"])
+@pytest.mark.parametrize("name", ["student", "pid"])
 def test_ids_under_another_name_are_never_joined_row_by_row(name):
     frame, about = small(id=["a", "b", "c"], q=[0, 1, 1]), small(age=[3, 1, 1])
     reading = {"items": "q", "join": about.assign(**{name: ["c", "a", "b"]})}

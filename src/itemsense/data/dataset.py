@@ -16,7 +16,7 @@ from itemsense.arrays import Flags, Integers
 from itemsense.data import endings
 from itemsense.data.answers import Answers, collect_long, collect_wide, describe_row
 from itemsense.data.cells import ROW_NAMES
-from itemsense.data.files import Source, open_table, read_table
+from itemsense.data.files import Source, open_table
 from itemsense.data.formats import ValueLabels
 from itemsense.data.joining import join_columns
 from itemsense.data.labels import order_times
@@ -109,7 +109,7 @@ def read_dataset(
     *,
     time: str | None = None,
     times: Names | None = None,
-    columns: Iterable[str | None] | None = None,
+    columns: Sequence[str | None] | None = None,
     default_items: Sequence[str] | None = None,
     polytomous: bool = False,
 ) -> Dataset:
@@ -144,9 +144,14 @@ def read_dataset(
     if len(set(order)) < len(order):
         raise InputError(f"--times names a time point twice: {listing(order)}.")
     check_limit("time points", len(order))
-    source = open_table(data, reading.get("sheet"), reading.get("encoding"))
     person, join = reading.get("person"), reading.get("join")
-    extra = pd.DataFrame() if join is None else read_table(join, encoding=reading.get("encoding"))
+    named = [person, time, reading.get("item_column"), reading.get("response_column")]
+    named += [*(columns or ()), *(default_items or ())]
+    source = open_table(data, reading.get("sheet"), reading.get("encoding")).spelled_as(named)
+    extra = pd.DataFrame()
+    if join is not None:
+        second = open_table(join, encoding=reading.get("encoding"))
+        extra = second.spelled_as([*named, *source.columns]).whole()
     keys = [require_name(name, source.columns) for name in (person, time) if name is not None]
     available = [*source.columns, *extra.columns]
     used = [require_name(name, available) for name in columns or () if name is not None]

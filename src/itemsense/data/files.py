@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import pandas as pd
 from itemsense.data import formats
 from itemsense.data.cells import ROW_NAMES, column_names, is_unnamed, typed, without_empty_rows
 from itemsense.data.limits import check_memory
+from itemsense.data.names import respellings
 from itemsense.data.reading import Table
 from itemsense.errors import InputError
 
@@ -35,6 +36,18 @@ class Source:
         names = [name for name in rows.columns if not is_unnamed(name) or rows[name].count()]
         columns = {name: typed(rows[name], self.decimal_comma) for name in names}
         return pd.DataFrame(columns, index=rows.index)
+
+    def spelled_as(self, wanted: Iterable[str | None]) -> "Source":
+        """Rename the columns that differ from a wanted name only in case."""
+        renaming = respellings(self.columns, wanted)
+        if not renaming:
+            return self
+        return replace(
+            self,
+            columns=[renaming.get(name, name) for name in self.columns],
+            blocks=(block.rename(columns=renaming) for block in self.blocks),
+            value_labels={renaming.get(n, n): labels for n, labels in self.value_labels.items()},
+        )
 
     def whole(self) -> pd.DataFrame:
         blocks, cells = [], 0

@@ -9,7 +9,7 @@ import pandas as pd
 
 from itemsense.arrays import Integers
 from itemsense.data.dates import as_dates
-from itemsense.data.names import as_label, listing, require_name
+from itemsense.data.names import as_label, find_name, listing
 from itemsense.errors import InputError
 
 
@@ -25,7 +25,7 @@ class Levels(NamedTuple):
         name = as_label(label)
         if name not in self.labels and name in self.stored:
             return self.stored.index(name)
-        return self.labels.index(require_name(name, self.labels, what))
+        return self.labels.index(find_name(name, self.labels, what))
 
     def reordered(self, order: list[int]) -> "Levels":
         """The levels in ``order``; rows at any other level become blank."""

@@ -1,6 +1,7 @@
 """Lists of names as users write them: commas, globs and FIRST:LAST ranges."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -46,6 +47,20 @@ def require_name(name: str, available: Sequence[str], what: str = "column") -> s
     raise InputError(f"There is no {what} {name!r}. {hint}")
 
 
+def respellings(available: Sequence[str], wanted: Iterable[Any]) -> dict[str, str]:
+    """From available names to the wanted ones that differ only in case, where that is clear."""
+    names = {name for name in wanted if isinstance(name, str)}
+    absent = {name.casefold(): name for name in sorted(names.difference(available))}
+    counts = Counter(name.casefold() for name in available)
+    clear = (name for name in available if counts[name.casefold()] == 1 and name not in names)
+    return {name: absent[name.casefold()] for name in clear if name.casefold() in absent}
+
+
+def find_name(name: str, available: Sequence[str], what: str) -> str:
+    """`require_name` for a name in the user's data, where its case may differ."""
+    return next(iter(respellings(available, [name])), None) or require_name(name, available, what)
+
+
 def select_names(
     spec: Names, available: Sequence[str], what: str = "column", reserved: Sequence[str] = ()
 ) -> list[str]:
@@ -61,21 +76,22 @@ def select_names(
     position = {name: index for index, name in enumerate(available)}
     chosen: set[str] = set()
     for part in [spec] if isinstance(spec, str) and spec in position else as_list(spec):
-        if part in position:
-            if part in reserved:
+        if part in position or not any(sign in part for sign in ":*?["):
+            name = part if part in position else find_name(part, available, what)
+            if name in reserved:
                 raise InputError(f"{part!r} cannot be an item and have another role as well.")
-            chosen.add(part)
+            chosen.add(name)
         elif ":" in part:
-            ends = [require_name(end.strip(), available, what) for end in part.split(":", 1)]
+            ends = [find_name(end.strip(), available, what) for end in part.split(":", 1)]
             first, last = (position[end] for end in ends)
             if first > last:
                 raise InputError(f"The range {part!r} runs backwards: write {ends[1]}:{ends[0]}.")
             chosen.update(available[first : last + 1])
-        elif any(sign in part for sign in "*?["):
-            matches = [name for name in available if fnmatchcase(name, part)]
+        else:
+            matches = [name for name in available if fnmatchcase(name, part)] or [
+                name for name in available if fnmatchcase(name.casefold(), part.casefold())
+            ]
             if not matches:
                 raise InputError(f"No {what} matches {part!r}. There are: {listing(available)}.")
             chosen.update(matches)
-        else:
-            require_name(part, available, what)
     return [name for name in available if name in chosen and name not in reserved]
