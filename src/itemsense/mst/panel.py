@@ -76,9 +76,6 @@ class Panel:
         """Which pairs of modules have an item in common."""
         return self.members @ self.members.T
 
-    def items_of(self, module: int) -> Integers:
-        return np.flatnonzero(self.members[module])
-
     def offered(self, module: Integers) -> Responses:
         """A row for each person with the items of their module, all scored 0 as yet."""
         return self._item_rows.select_people(np.where(module == ENDED, self.n_modules, module))

@@ -31,4 +31,4 @@ SERIES = (
     Style(INK, "o", "--", hollow=True),
     Style(SKY, "s", "-.", hollow=True),
 )
-NOTABLE, ORDINARY, UNSURE = Style(RED, "D"), Style(MUTED), Style(FAINT, hollow=True)
+NOTABLE, ORDINARY = Style(RED, "D"), Style(MUTED)

@@ -120,8 +120,7 @@ def page(record: Record) -> Page:
     ]
     sections = [Section("Figures", pictures), Section("Tables", [*_tables(record)])]
     method = "The data were simulated with known truth, and analysed with the settings below."
-    findings = [*record.facts.get("findings", ())] or [*_findings(record)]
-    return Page(record.facts["title"], findings, sections, [method])
+    return Page(record.facts["title"], [*_findings(record)], sections, [method])
 
 
 def _tables(record: Record) -> Iterator[Block]:
