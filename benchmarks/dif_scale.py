@@ -1,6 +1,6 @@
 """What purification costs, and how a DIF review grows with the people.
 
-    python -m benchmarks.dif_scale [--data FOLDER] [purification] [PEOPLE ...]
+    python -m benchmarks.dif_scale [--data FOLDER] [purification] [groups] [PEOPLE ...]
 
 It prints the tables of docs/benchmarks/dif-scale.md.
 """
@@ -95,13 +95,37 @@ def review(n):
     }
 
 
+def many_groups(n_groups):
+    """2,000 people a group on a 1-3-3 panel. A fifth of the items are each harder by 0.6 in half
+    of the groups."""
+    bank, rng = read_bank(stand_in_bank([1, 3, 3], [10] * 3)), np.random.default_rng(1)
+    group, biased = np.arange(2000 * n_groups) % n_groups, np.arange(70) % 5 == 0
+    harder = biased & ((np.arange(n_groups)[:, None] + np.arange(70)) % 2 == 1)
+    truth = Truth.by_group([shifted(bank.items, 0.6 * own, 0) for own in harder], group)
+    theta, panel = rng.normal(0.5 - group / n_groups), read_layout(bank, {}).panel
+    answers = simulate(bank.items, panel, theta, truth=truth, seed=rng).responses.to_matrix()
+    table = pd.DataFrame(answers).add_prefix("i").assign(group=group)
+    run = measure(partial(detect_dif, table, by="group", categorical="group"))
+    flag = run.value.findings["flag"]
+    return {
+        "groups": n_groups,
+        "people": len(group),
+        "CPU s": run.cpu,
+        "peak MB": run.peak_mb,
+        "biased items flagged": float(flag[biased].mean()),
+        "clean items flagged": float(flag[~biased].mean()),
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", default=["purification", "100000", "1000000"])
+    parser.add_argument("jobs", nargs="*", default=["purification", "groups", "100000", "1000000"])
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     options = parser.parse_args()
     if "purification" in options.jobs:
         print(markdown(purification(pd.read_csv(options.data / "simulated/panel_4555.csv"))), "\n")
+    if "groups" in options.jobs:
+        print(markdown([many_groups(n_groups) for n_groups in (3, 10, 30)]), "\n")
     if sizes := [int(job) for job in options.jobs if job.isdigit()]:
         print(markdown([review(n) for n in sizes]))
 

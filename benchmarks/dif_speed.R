@@ -9,14 +9,18 @@ cpu <- function(job) sum(system.time(job)[c("user.self", "sys.self")])
 
 # The line through the times of two small jobs, so that a fixed cost is not multiplied.
 extended <- function(step, job) {
-  size <- sizes[[step]]
+  size <- sizes[[sub("_by_age", "", step)]]
   spent <- sapply(size[1:2], function(n) cpu(found[[step]] <<- job(n)))
   cat(sprintf("R, %s: %.2f s at %d, %.2f s at %d\n", step, spent[1], size[1], spent[2], size[2]))
   spent[1] + diff(spent) / diff(size[1:2]) * (size[3] - size[1])
 }
 
-resampled <- function(method) extended(method, function(n) get(paste0(method, "_sctest"))(
-  resp, theta, bank$a, bank$b, DIF_covariate = group, nSamples = n)$statistic[1, ])
+resampled <- function(step) {
+  test <- get(paste0(sub("_by_age", "", step), "_sctest"))
+  by <- if (endsWith(step, "_by_age")) people$age else group
+  extended(step, function(n) test(
+    resp, theta, bank$a, bank$b, DIF_covariate = by, nSamples = n)$statistic[1, ])
+}
 
 modules <- outer(bank$module, seq_len(max(bank$module)), "==") + 0
 stage <- tapply(bank$stage, bank$module, min)

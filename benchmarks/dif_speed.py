@@ -36,6 +36,8 @@ SIZES = {
     "permutation": (2, 22, RESAMPLES),
     "bootstrap": (2, 12, RESAMPLES),
 }
+# Along a number, with the double maximum. The paper's study does not have these.
+BY_AGE = ["permutation_by_age", "bootstrap_by_age"]
 STEPS = ["simulation", "wle", "calibration", *METHODS]
 SHARED = ["slopes", "intercepts", "free_means", "free_var"]
 
@@ -56,6 +58,7 @@ class Study:
         self.level = np.arange(PEOPLE) % 2
         self.group = pd.Categorical(self.level)
         self.truth = np.random.default_rng(1).normal(-GAP * self.level)
+        self.age = np.random.default_rng(3).normal(size=PEOPLE)
         self.responses = self.simulated()
         self.resp = pd.DataFrame(self.responses.to_matrix(), columns=known.names)
         self.theta, self.see = estimate_abilities(self.responses, self.items)
@@ -83,7 +86,7 @@ class Study:
         statuses = [TESTED] * len(self.bank)
         return published_score_tests(fit, fit.sample.group, "LMuo", statuses).columns["statistic"]
 
-    def compat(self, method: str, model=None, as_in_r: bool = False):
+    def compat(self, method: str, model=None, as_in_r: bool = False, by=None):
         bank = {"a": self.bank["a"], "b": self.bank["b"], "nSamples": RESAMPLES, "seed": 1}
         if method == "score":
             model = model or self.model
@@ -93,7 +96,9 @@ class Study:
                 "logistic": ("logreg", {}),
                 "sibtest": ("mstsib", {"see": self.see, "as_in_r": as_in_r}),
             }.get(method, (method, bank))
-            found = mstDIF.mstDIF(self.resp, self.group, name, self.theta, **options)
+            found = mstDIF.mstDIF(
+                self.resp, self.group if by is None else by, name, self.theta, **options
+            )
         return found.summary(ordered=False)["stat"].to_numpy()
 
     def wle(self):
@@ -125,6 +130,10 @@ class Study:
             jobs.append(Job(method, "`compat`", partial(self.compat, method), same))
             if not same:
                 jobs.append(Job(method, "`as_in_r`", partial(self.compat, method, as_in_r=True)))
+        for step in BY_AGE:
+            jobs.append(
+                Job(step, "`compat`", partial(self.compat, step.split("_")[0], by=self.age))
+            )
         return [
             *jobs,
             Job("replication", "native", self.replicate_natively, False),
@@ -144,7 +153,7 @@ class Study:
 
 def in_r(study: Study, steps: list[str]) -> tuple[pd.Series, dict[str, np.ndarray]]:
     """R's CPU seconds and results, by step."""
-    people = study.resp.assign(group=study.level, theta=study.theta, see=study.see)
+    people = study.resp.assign(group=study.level, theta=study.theta, see=study.see, age=study.age)
     inputs = {"bank": study.bank, "people": people, "sizes": pd.DataFrame(SIZES)}
     with TemporaryDirectory() as folder:
         for name, table in inputs.items():
@@ -158,12 +167,13 @@ def in_r(study: Study, steps: list[str]) -> tuple[pd.Series, dict[str, np.ndarra
 
 def main() -> None:
     study = Study(pd.read_csv(data_folder() / "simulated/panel_4555.csv"))
-    chosen = sys.argv[2:] or [*STEPS, "replication"]
+    chosen = sys.argv[2:] or [*STEPS, *BY_AGE, "replication"]
     # The best of three leaves compiling out.
     runs = [(job, measure(job.run, repeats=3)) for job in study.jobs() if job.step in chosen]
-    seconds, found = in_r(study, [s for s in STEPS if s in chosen or "replication" in chosen])
+    needed = [step for step in STEPS if step in chosen or "replication" in chosen]
+    seconds, found = in_r(study, needed + [step for step in BY_AGE if step in chosen])
     print(f"R: {seconds.round(1).to_dict()}, peak {found['peak_mb'][0]:,.0f} MB\n")
-    seconds["replication"] = seconds.sum()
+    seconds["replication"] = seconds[needed].sum()
     rows = []
     for job, run in runs:
         row = {"Step": job.step, "Through": job.through, "R, CPU s": seconds[job.step]}
