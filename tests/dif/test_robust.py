@@ -146,3 +146,16 @@ def test_the_level_holds_where_each_of_many_groups_has_dif_of_its_own():
     found = p_values(procedures, ["score", "logistic", "permutation", "bootstrap"])
     assert_uniform(found[:, :, ~BIASED])
     assert (found[:, :, BIASED] < 0.05).mean() > 0.8
+
+
+def test_the_information_by_level_does_not_grow_with_the_freed_versions():
+    rng = np.random.default_rng(0)
+    group = rng.integers(8, size=2000)
+    answers = sparse(draw(ITEMS, rng.normal(size=2000), rng))
+    scores = Robust(answers, Comparison.of("categorical", group), anchors=~BIASED).linking.scores
+    assert scores.fit.model.n_free == 2 * (24 + 7 * BIASED.sum() + 7)
+    assert scores._by_level.observed.shape == (8, 50, 50)
+    whole = information_of(scores.fit).observed
+    np.testing.assert_allclose(
+        scores._slots.total_square(scores._by_level.observed), whole, atol=1e-3
+    )

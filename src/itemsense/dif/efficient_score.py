@@ -4,8 +4,9 @@ For a set of levels F, u is the sum of an item's scores over F, and V = I_F − 
 variance, where I is the information on all parameters and I_F the part that F contributes.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,9 +15,10 @@ import numpy as np
 from itemsense.arrays import Flags, Floats, Integers
 from itemsense.data.limits import check_memory
 from itemsense.dif.comparison import Comparison
+from itemsense.dif.levels import Directions, LevelSlots, level_fits
 from itemsense.dif.limit_theory import matrix_power
 from itemsense.dif.versions import Versions
-from itemsense.irt.calibration import Fit, Sample
+from itemsense.irt.calibration import Fit
 from itemsense.irt.contributions import (
     Information,
     information_of,
@@ -41,31 +43,12 @@ class Projection(NamedTuple):
     drag: Floats  # how far those move back for each unit of shift: (shift, free parameter)
 
 
-class _Directions(NamedTuple):
-    """Shift ``i`` moves the parameter in ``slot[i, level]`` by ``loading[i, level]``."""
-
-    loading: Floats
-    slot: Integers
-
-    def rows(self, by_level: Floats) -> Floats:
-        """Combine rows of (level, parameter, ...) arrays."""
-        picked = by_level[np.arange(self.slot.shape[1]), self.slot]
-        return np.einsum("il,il...->i...", self.loading, picked)
-
-    def block(self, by_level: Floats) -> Floats:
-        """The shifts' own square of (level, parameter, parameter) arrays."""
-        total = np.zeros((len(self.slot), len(self.slot)))
-        for matrix, loading, slot in zip(by_level, self.loading.T, self.slot.T, strict=True):
-            total += loading[:, None] * matrix[slot[:, None], slot] * loading
-        return total
-
-
 class _Metric(NamedTuple):
     """One estimate of the information, by level, and what a projection needs of it."""
 
     by_level: Floats
     inverse: Floats
-    regression: Floats  # by_level @ inverse
+    regression: Floats  # by_level @ inverse: (level, own parameter, free parameter)
     maximum: Floats  # one Newton step from the fit
 
 
@@ -95,7 +78,7 @@ class EfficientScores:
         """
         metric = self._cross_product if cross_product else self._observed
         directions = self._directions(contrasts)
-        rows, drag = directions.rows(metric.by_level), directions.rows(metric.regression)
+        rows, drag = directions.wide_rows(metric.by_level), directions.rows(metric.regression)
         common = metric.maximum
         restriction, target = self._restriction([item for item, _ in contrasts])
         if len(target):
@@ -105,7 +88,8 @@ class EfficientScores:
             gain = np.linalg.solve(spread[:, involved] @ restriction.T, spread)
             common = common - (restriction @ common[involved] - target) @ gain
             drag = drag - (drag[:, involved] @ restriction.T) @ gain
-        score = directions.rows(self._by_level.gradient) - rows @ (common - self._estimates)
+        score = directions.rows(self._by_level.gradient[:, :, None])[:, 0]
+        score -= rows @ (common - self._estimates)
         information = directions.block(metric.by_level) - rows @ drag.T
         variance = information if cross_product else self._variance(directions, drag, information)
         return Projection(score, variance, information, common, drag)
@@ -124,28 +108,24 @@ class EfficientScores:
     @cached_property
     def counts(self) -> Floats:
         """The posterior counts of each score along ability: (item, level, score, node)."""
-        return np.add.reduceat(self._by_level.counts.swapaxes(0, 1), self.versions.first)
+        return self._by_level.counts.swapaxes(0, 1)
 
     def information_for(self, model: Model, versions: Versions) -> Floats:
         """The observed information and the prior's, for a ``model`` of other ``versions``."""
-        total = np.diag(prior_information(model)[1])
-        for level, observed in enumerate(self._by_level.observed):
-            old, new = (
-                np.append(each.item_slots[split.places[:, level]], each.population_slots[level])
-                for each, split in ((self.fit.model, self.versions), (model, versions))
-            )
-            old, new = old[old != FIXED], new[old != FIXED]
-            total[np.ix_(new, new)] += observed[np.ix_(old, old)]
-        return total
+        observed = LevelSlots.of(model, versions).total_square(self._by_level.observed)
+        return observed + np.diag(prior_information(model)[1])
 
     def slots(self, item: int) -> Integers:
         """The slots of an item's tested parameters: (level, parameter)."""
         return self.fit.model.item_slots[self.versions.places[item]][:, self.tested[item]]
 
-    def _directions(self, contrasts: Sequence[tuple[int, Floats | Flags]]) -> _Directions:
+    def _directions(self, contrasts: Sequence[tuple[int, Floats | Flags]]) -> Directions:
+        own = self._slots.of_items
         loading = [rows.repeat(self.tested[item].sum(), axis=0) for item, rows in contrasts]
-        slot = [np.tile(self.slots(item).T, (len(rows), 1)) for item, rows in contrasts]
-        return _Directions(np.concatenate(loading).astype(np.float64), np.concatenate(slot))
+        slot = [np.tile(own[item, self.tested[item]], len(rows)) for item, rows in contrasts]
+        return Directions(
+            np.concatenate(loading, dtype=np.float64), np.concatenate(slot), self._slots
+        )
 
     def _restriction(self, items: Sequence[int]) -> tuple[Floats, Floats]:
         """The null hypothesis as (A, b) in A · parameters = b: an item's versions are equal."""
@@ -162,7 +142,7 @@ class EfficientScores:
         rows[np.arange(len(slots)), slots] = 1.0
         return rows
 
-    def _variance(self, directions: _Directions, drag: Floats, information: Floats) -> Floats:
+    def _variance(self, directions: Directions, drag: Floats, information: Floats) -> Floats:
         """The model's variance of the weighted score, stretched by the clusters' design effect.
 
         The scores' own spread would fail where a few people all give the same answer. It still
@@ -170,7 +150,7 @@ class EfficientScores:
         """
 
         def sandwich(by_level: Floats, total: Floats) -> Floats:
-            cross = directions.rows(by_level) @ drag.T
+            cross = directions.wide_rows(by_level) @ drag.T
             return directions.block(by_level) - cross - cross.T + drag @ total @ drag.T
 
         spread = sandwich(self._by_level.cross_product, self._total_cross_product)
@@ -189,23 +169,19 @@ class EfficientScores:
         return self.fit.model.vector()
 
     @cached_property
-    def _by_level(self) -> Information:
-        return self._information(self.fit)
+    def _slots(self) -> LevelSlots:
+        return LevelSlots.of(self.fit.model, self.versions)
 
-    def _information(self, fit: Fit) -> Information:
-        n_levels, n_free = self.comparison.n_levels, fit.model.n_free
-        check_memory(48.0 * n_levels * n_free**2, "The score test of so many items and groups")
-        stacked = Information(
-            np.empty((n_levels, n_free)),
-            np.empty((n_levels, n_free, n_free)),
-            np.empty((n_levels, n_free, n_free)),
-            np.empty((n_levels, *fit.tables.probability.shape)),
-        )
-        for level in range(n_levels):
-            parts = information_of(fit, np.flatnonzero(self.comparison.level == level))
-            for whole, part in zip(stacked, parts, strict=True):
-                whole[level] = part
-        return stacked
+    @cached_property
+    def _by_level(self) -> Information:
+        return self._information(self.fit.sample.weights)
+
+    def _information(self, weights: Floats) -> Information:
+        (n_levels, n_own), n_free = self._slots.in_whole.shape, self.fit.model.n_free
+        numbers = 2 * n_levels * n_own * (n_own + n_free) + 5 * n_free**2
+        check_memory(8.0 * numbers, "The score test of so many items and groups")
+        parts = [information_of(own) for _, own in level_fits(self.fit, self.versions, weights)]
+        return Information(*map(np.stack, zip(*parts, strict=True)))
 
     @cached_property
     def _observed(self) -> _Metric:
@@ -219,12 +195,11 @@ class EfficientScores:
         model = self.fit.model
         pull, curvature = prior_information(model)
         curvature[self._scale_slots()] = PINNED
-        inverse = invert(by_level.sum(axis=0) + np.diag(curvature))
-        gradient = self._by_level.gradient.sum(axis=0) + pull
-        regression = np.zeros_like(by_level)
-        for level, matrix in enumerate(by_level):
-            own = np.flatnonzero(matrix.diagonal())  # a level knows nothing of others' versions
-            regression[level, own] = matrix[np.ix_(own, own)] @ inverse[own]
+        inverse = invert(self._slots.total_square(by_level) + np.diag(curvature))
+        gradient = self._slots.total(self._by_level.gradient) + pull
+        regression = np.empty((*by_level.shape[:2], len(inverse)))
+        for level, slots in enumerate(self._slots.in_whole):
+            regression[level] = (by_level[level] * (slots != FIXED)) @ inverse[slots]
         return _Metric(by_level, inverse, regression, self._estimates + inverse @ gradient)
 
     def _scale_slots(self) -> Integers:
@@ -238,27 +213,26 @@ class EfficientScores:
 
     @cached_property
     def _total_cross_product(self) -> Floats:
-        return self._by_level.cross_product.sum(axis=0)
+        return self._slots.total_square(self._by_level.cross_product)
 
     @cached_property
     def _weighted_twice(self) -> tuple[Floats, Floats]:
-        sample = self.fit.sample
-        squared = Sample(sample.responses, sample.group, sample.weights**2)
-        by_level = self._information(replace(self.fit, sample=squared)).observed
-        return by_level, by_level.sum(axis=0)
+        by_level = self._information(self.fit.sample.weights**2).observed
+        return by_level, self._slots.total_square(by_level)
 
     @cached_property
     def _cluster_sums(self) -> tuple[Floats, Floats]:
-        """The scores' sums as (level, parameter, cluster), and as (parameter, cluster)."""
-        cluster, n_levels = self.comparison.cluster, self.comparison.n_levels
+        """The scores' sums as (level, own parameter, cluster), and as (parameter, cluster)."""
+        cluster = self.comparison.cluster
         assert cluster is not None
-        n_clusters, n_free = int(cluster.max()) + 1, self.fit.model.n_free
-        check_memory(16.0 * n_levels * n_clusters * n_free, "The score test with so many clusters")
-        by_cell = np.zeros((n_levels * n_clusters, n_free))
-        sums = score_contributions(self.fit, self.comparison.level * n_clusters + cluster)
-        by_cell[: len(sums)] = sums
-        by_level = by_cell.reshape(n_levels, n_clusters, n_free).swapaxes(1, 2).copy()
-        return by_level, by_level.sum(axis=0)
+        shape = *self._slots.in_whole.shape, int(cluster.max()) + 1
+        check_memory(16.0 * math.prod(shape), "The score test with so many clusters")
+        by_level = np.zeros(shape)
+        fits = level_fits(self.fit, self.versions, self.fit.sample.weights)
+        for level, (people, own) in enumerate(fits):
+            sums = score_contributions(own, cluster[people])
+            by_level[level, :, : len(sums)] = sums.T
+        return by_level, self._slots.total(by_level)
 
 
 def _at_least(variance: Floats, floor: Floats) -> Floats:

@@ -53,6 +53,8 @@ def covariance_root(covariance: Floats) -> Floats:
     """L with L L′ = ``covariance``, and as few columns as its rank."""
     variances, axes = np.linalg.eigh(covariance)
     kept = variances > 1e-9 * variances[-1]
+    # Rounding can flip an axis, and with it the sampled directions and a p-value's last digits.
+    axes *= np.where(np.sqrt(np.arange(1, len(axes) + 1)) @ axes < 0, -1.0, 1.0)
     return axes[:, kept] * np.sqrt(variances[kept])
 
 

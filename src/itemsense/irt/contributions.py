@@ -19,7 +19,7 @@ _PEOPLE_PER_PRODUCT = 32
 
 
 class Information(NamedTuple):
-    """What some people say about the free parameters."""
+    """What a sample says about the free parameters."""
 
     gradient: Floats  # Σ w s
     observed: Floats  # −Σ w ∂s, by Louis's (1982) identity
@@ -53,15 +53,14 @@ def score_contributions(fit: Fit, cluster: Integers | None = None) -> Floats:
     return sums
 
 
-def information_of(fit: Fit, people: Integers | None = None, *, exact: bool = False) -> Information:
-    """The information of ``people`` (by default, everyone), without any prior's.
+def information_of(fit: Fit, *, exact: bool = False) -> Information:
+    """The sample's information, without any prior's.
 
     Its complete-data part is Fisher's, which is never indefinite, unless ``exact`` asks for the
     Hessian. The two differ only for graded items and items with asymptotes.
     """
     model, sample, tables = fit.model, fit.sample, fit.tables
-    people = sample.answering if people is None else people[sample.responses.lengths()[people] > 0]
-    counts = tables.counts(sample, sample.weights, people)
+    counts = tables.counts(sample, sample.weights, sample.answering)
     derivatives = Derivatives.of(tables, counts)
     if exact:
         derivatives = derivatives._replace(item_information=_curvature(model, counts.answers))
@@ -69,7 +68,7 @@ def information_of(fit: Fit, people: Integers | None = None, *, exact: bool = Fa
         population_information=derivatives.population_information
         + _population_curvature(model, derivatives.population_gradient)
     )
-    missing, cross_product = _products(fit, people)
+    missing, cross_product = _products(fit)
     values, cells = derivatives.information(model)
     observed = np.negative(missing, out=missing)
     np.add.at(observed, cells, values)
@@ -78,7 +77,7 @@ def information_of(fit: Fit, people: Integers | None = None, *, exact: bool = Fa
 
 def cross_product_of(fit: Fit) -> Floats:
     """Σ w² s s′ over everyone."""
-    return _products(fit, fit.sample.answering, with_missing=False)[1]
+    return _products(fit, with_missing=False)[1]
 
 
 def prior_information(model: Model) -> tuple[Floats, Floats]:
@@ -158,13 +157,13 @@ def _terms(model: Model, tables: Tables) -> _Terms:
     )
 
 
-def _products(fit: Fit, people: Integers, with_missing: bool = True) -> tuple[Floats, Floats]:
+def _products(fit: Fit, with_missing: bool = True) -> tuple[Floats, Floats]:
     """Σ w Var(complete-data score | answers) and Σ w² s s′.
 
     People of one group who took the same items have the same nonzero columns, so a batch of them
     is one dense matrix product.
     """
-    sample, n_free = fit.sample, fit.model.n_free
+    sample, people, n_free = fit.sample, fit.sample.answering, fit.model.n_free
     terms = _terms(fit.model, fit.tables)
     keys = np.random.default_rng(0).integers(2**62, size=sample.responses.n_items)
     form = _sum_keys(sample.responses, keys, people) + sample.group[people]
