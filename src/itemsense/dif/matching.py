@@ -69,11 +69,11 @@ class Matching:
     @classmethod
     def of(cls, responses: Responses, abilities: Abilities) -> "Matching":
         """People without a finite ability are left out."""
-        order = np.argsort(abilities.theta, kind="stable")
-        order = order[np.isfinite(abilities.theta[order])]
+        known = np.flatnonzero(np.isfinite(abilities.theta))
+        order = known[np.argsort(abilities.theta[known], kind="stable")]
         start = np.zeros(responses.n_items + 2, np.int64)
         person, score = np.empty_like(responses.item), np.empty_like(responses.score)
-        _transpose(responses, order, start, person, score)
+        _transpose(responses, known, order, start, person, score)
         return cls(abilities, start[:-1], person, score)
 
     def takers(self, item: int) -> Takers:
@@ -119,16 +119,27 @@ def regressed(abilities: Abilities, group: Integers) -> Floats:
 
 @kernel
 def _transpose(
-    responses: Responses, order: Integers, start: Integers, person: Integers, score: Integers
+    responses: Responses,
+    known: Integers,
+    order: Integers,
+    start: Integers,
+    person: Integers,
+    score: Integers,
 ) -> None:
-    """A counting sort by item, in which ``start[item + 1]`` is the item's next free place."""
+    """A counting sort by item, in which ``start[item + 1]`` is the item's next free place.
+
+    Unsigned indices spare numba's test for counting from the end.
+    """
+    first, item, given, _ = responses
+    counts, free = start[2:], start[1:]
+    for one in known:
+        for answer in range(np.uint64(first[one]), np.uint64(first[one + 1])):
+            counts[np.uint32(item[answer])] += 1
+    for later in range(2, len(start)):
+        start[later] += start[later - 1]
     for one in order:
-        for answer in range(responses.start[one], responses.start[one + 1]):
-            start[responses.item[answer] + 2] += 1
-    for item in range(2, len(start)):
-        start[item] += start[item - 1]
-    for one in order:
-        for answer in range(responses.start[one], responses.start[one + 1]):
-            place = start[responses.item[answer] + 1]
-            person[place], score[place] = one, responses.score[answer]
-            start[responses.item[answer] + 1] += 1
+        for answer in range(np.uint64(first[one]), np.uint64(first[one + 1])):
+            own = np.uint32(item[answer])
+            place = np.uint64(free[own])
+            free[own] += 1
+            person[place], score[place] = one, given[answer]

@@ -77,33 +77,38 @@ def sib(
     lowest, highest = span or (takers.theta[0], takers.theta[-1])
     cell = np.empty(len(focal), np.int64)
     n_cells = _assign_cells(takers.theta, focal, float(lowest), float(highest), rule, cell)
-    weights = comparison.weights_of(takers.person)
     slot = 2 * cell + focal
 
-    def by_cell(values: Floats | None) -> Floats:
-        return np.bincount(slot, values, 2 * n_cells).reshape(n_cells, 2).astype(np.float64)
+    def tally(weights: Floats | None) -> Floats:
+        """As (cell, group, answer)."""
+        return 1.0 * np.bincount(2 * slot + takers.score, weights, 4 * n_cells).reshape(-1, 2, 2)
 
-    counts = by_cell(None)
-    sizes = counts if comparison.weights is None else by_cell(weights)
-    kept = (counts.min(axis=1) >= rule.least) & (sizes.min(axis=1) > 0)
+    table = squares = heads = tally(None)
+    if comparison.weights is not None:
+        weights = comparison.weights[takers.person]
+        table, squares = tally(weights), tally(weights**2)
+    counts, sizes = heads[..., 0] + heads[..., 1], table[..., 0] + table[..., 1]
+    kept = ((counts >= rule.least) & (sizes > 0)).all(axis=1)
     if not kept.any():
         raise Untestable("too few answers")
-    counts, sizes, right = counts[kept], sizes[kept], by_cell(weights * takers.score)[kept]
-    shares, cell_weights = right / sizes, sizes.sum(axis=1) / sizes.sum()
-    pooled, people = right.sum(axis=1) / sizes.sum(axis=1), counts.sum(axis=1)
+    counts, sizes, right = counts[kept], sizes[kept], table[kept, :, 1]
+    totals = sizes.sum(axis=1)
+    shares, cell_weights = right / sizes, totals / totals.sum()
     variance: Floats | np.floating
     if span:
         variance = cell_weights**2 @ (shares * (1.0 - shares) / (counts - 1)).sum(axis=1)
     else:
-        # β is linear in the answers, with these coefficients.
-        leverage, residual = np.zeros((n_cells, 2)), np.zeros((n_cells, 2))
-        leverage[kept] = cell_weights[:, None] * [1.0, -1.0] / sizes
-        residual[kept] = ([0.0, 1.0] - pooled[:, None]) * np.sqrt(people / (people - 1))[:, None]
-        coefficients = weights * leverage.ravel()[slot]
+        pooled, people = right.sum(axis=1) / totals, counts.sum(axis=1)
+        # β is linear in the weighted answers, with these coefficients.
+        leverage = cell_weights[:, None] * [1.0, -1.0] / sizes
+        residual = ([0.0, 1.0] - pooled[:, None]) * np.sqrt(people / (people - 1))[:, None]
         if comparison.cluster is None:
-            variance = coefficients**2 @ -residual.prod(axis=1)[cell]
+            variance = np.einsum("cg,cga,c->", leverage**2, squares[kept], -residual.prod(axis=1))
         else:
-            influence = coefficients * residual[cell, takers.score]
+            by_cell = np.zeros_like(table)
+            by_cell[kept] = leverage[:, :, None] * residual[:, None]
+            influence = by_cell.reshape(-1, 2)[slot, takers.score]
+            influence *= comparison.weights_of(takers.person)
             variance = (comparison.cluster_sums(takers.person, influence) ** 2).sum()
     if not variance > 0:
         raise Untestable("separation")
