@@ -45,7 +45,7 @@ def purification(table):
 
     rows = []
     for methods in [*zip(METHODS), METHODS]:
-        published, robust = (measure(partial(run, one, methods), 2) for one in (Published, Robust))
+        published, robust = (measure(partial(run, one, methods), 5) for one in (Published, Robust))
         rows.append(
             {
                 "test": methods[0] if len(methods) == 1 else "all five",
