@@ -60,9 +60,11 @@ class Bank(NamedTuple):
         listed = [*self.names, *self.uncalibrated]
         dataset = read_dataset(data, reading, default_items=listed, **options)
         unused = np.isin(dataset.items, self.uncalibrated)
+        if not unused.any():
+            return dataset, []
         names = listing(np.array(dataset.items)[unused])
-        notes = [f"Not used, as the bank has no parameters for them: {names}."]
-        return (dataset.keep_items(~unused), notes) if unused.any() else (dataset, [])
+        note = f"Not used, as the bank has no parameters for them: {names}."
+        return dataset.keep_items(~unused), [note]
 
     def items_for(self, dataset: Dataset) -> Items:
         """The parameters of a data set's items, which must allow all of its scores."""

@@ -59,9 +59,9 @@ def find_levels(column: pd.Series, value_labels: Mapping[Any, str] | None = None
 def order_times(column: pd.Series, times: list[str], labels: Mapping[Any, str] | None) -> Levels:
     """Time points in order: as ``times`` lists them, or as numbers, dates or categories do."""
     levels = find_levels(column, labels)
-    if len(levels.labels) > 1 and not set(times) & set(levels.labels):
-        column = as_dates(column)
-        levels = find_levels(column, labels)
+    unnamed = len(levels.labels) > 1 and not set(times) & set(levels.labels)
+    if unnamed and (dated := as_dates(column)) is not column:
+        column, levels = dated, find_levels(dated, labels)
     if times:
         return levels.reordered([levels.find(time, "time point") for time in times])
     ordered = column.dtype.kind in "iufbM" or getattr(column.dtype, "ordered", False)

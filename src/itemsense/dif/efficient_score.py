@@ -180,7 +180,8 @@ class EfficientScores:
         (n_levels, n_own), n_free = self._slots.in_whole.shape, self.fit.model.n_free
         numbers = 2 * n_levels * n_own * (n_own + n_free) + 5 * n_free**2
         check_memory(8.0 * numbers, "The score test of so many items and groups")
-        parts = [information_of(own) for _, own in level_fits(self.fit, self.versions, weights)]
+        fits = level_fits(self.fit, self.versions, self._slots, weights)
+        parts = [information_of(own) for _, own in fits]
         return Information(*map(np.stack, zip(*parts, strict=True)))
 
     @cached_property
@@ -228,7 +229,7 @@ class EfficientScores:
         shape = *self._slots.in_whole.shape, int(cluster.max()) + 1
         check_memory(16.0 * math.prod(shape), "The score test with so many clusters")
         by_level = np.zeros(shape)
-        fits = level_fits(self.fit, self.versions, self.fit.sample.weights)
+        fits = level_fits(self.fit, self.versions, self._slots, self.fit.sample.weights)
         for level, (people, own) in enumerate(fits):
             sums = score_contributions(own, cluster[people])
             by_level[level, :, : len(sums)] = sums.T

@@ -46,10 +46,11 @@ class LevelSlots(NamedTuple):
         return total[:FIXED, :FIXED]
 
 
-def level_fits(fit: Fit, versions: Versions, weights: Floats) -> Iterator[tuple[Integers, Fit]]:
+def level_fits(
+    fit: Fit, versions: Versions, slots: LevelSlots, weights: Floats
+) -> Iterator[tuple[Integers, Fit]]:
     """Each level's people, and ``fit`` for them alone, over their own parameters."""
-    model, slots = fit.model, LevelSlots.of(fit.model, versions)
-    original, n_items = versions.original.astype(np.int32), len(versions.first)
+    model, original, n_items = fit.model, versions.original.astype(np.int32), len(versions.first)
     for level, places in enumerate(versions.places.T):
         people = np.flatnonzero(fit.sample.group == level)
         responses = fit.sample.responses.select_people(people)

@@ -164,14 +164,14 @@ def fit_model(
     """
     history: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=_MEMORY)
     with serial_blas():
-        evaluate = partial(_evaluate, sample=sample, solve=_solver(information))
-        point = evaluate(model)
-        if information is not None and np.abs(point.plain_step).max() > _LARGEST_STEP:
-            evaluate = partial(evaluate, solve=None)
-            point = evaluate(model)
+        solve = _solver(information)
+        point = _evaluate(model, sample, solve)
+        if solve and np.abs(point.plain_step).max() > _LARGEST_STEP:
+            solve = None
+            point = _evaluate(model, sample, solve)
         step, iterations = _uphill(point), 1
         while np.abs(step).max(initial=0.0) > tolerance and iterations < most_iterations:
-            trial = evaluate(point.model.with_vector(point.vector + step))
+            trial = _evaluate(point.model.with_vector(point.vector + step), sample, solve)
             iterations += 1
             if not trial.objective >= point.objective - 1e-13 * abs(point.objective):
                 step *= 0.25
